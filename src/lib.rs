@@ -1,0 +1,1 @@
+//! Constrained decoding: masks a model's logits so that it can only write schema-valid JSON.

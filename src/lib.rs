@@ -1,5 +1,7 @@
 //! Constrained decoding: masks a model's logits so that it can only write schema-valid JSON.
 
+mod logits;
 mod vocab;
 
+pub use logits::{Logit, apply_bitmask};
 pub use vocab::{TokenId, Vocabulary, VocabularyError, VocabularyOptions};

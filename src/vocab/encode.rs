@@ -1,8 +1,10 @@
 //! Splits text into tokens.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "tokenizers")]
 use super::model_tokenizer::ModelTokenizer;
@@ -23,27 +25,32 @@ enum Method {
     Model(Box<ModelTokenizer>),
 }
 
+/// What an encoder is built from.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Recipe<'a> {
+    LongestMatch,
+    RankMerge,
+    TokenizerJson(Cow<'a, str>),
+}
+
 impl Encoder {
-    fn new(method: Method) -> Self {
+    pub fn new(recipe: Recipe) -> Self {
+        let method = match recipe {
+            Recipe::RankMerge => Method::RankMerge,
+            #[cfg(feature = "tokenizers")]
+            Recipe::TokenizerJson(json) => Method::Model(Box::new(ModelTokenizer::new(&json))),
+            _ => Method::LongestMatch,
+        };
         Self { method, index: OnceLock::new() }
     }
 
-    pub fn longest_match() -> Self {
-        Self::new(Method::LongestMatch)
-    }
-
-    pub fn rank_merge() -> Self {
-        Self::new(Method::RankMerge)
-    }
-
-    #[cfg(feature = "tokenizers")]
-    pub fn from_tokenizer_json(json: &str) -> Self {
-        Self::new(Method::Model(Box::new(ModelTokenizer::new(json))))
-    }
-
-    #[cfg(not(feature = "tokenizers"))]
-    pub fn from_tokenizer_json(_json: &str) -> Self {
-        Self::longest_match()
+    pub fn recipe(&self) -> Recipe<'_> {
+        match &self.method {
+            Method::LongestMatch => Recipe::LongestMatch,
+            Method::RankMerge => Recipe::RankMerge,
+            #[cfg(feature = "tokenizers")]
+            Method::Model(tokenizer) => Recipe::TokenizerJson(tokenizer.json().into()),
+        }
     }
 
     pub fn encode(&self, vocabulary: &Vocabulary, text: &[u8]) -> Vec<TokenId> {

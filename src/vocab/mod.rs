@@ -5,6 +5,7 @@ mod error;
 mod model_config;
 #[cfg(feature = "tokenizers")]
 mod model_tokenizer;
+mod stored;
 mod tiktoken;
 mod token_list;
 mod tokenizer_json;
@@ -16,7 +17,7 @@ use std::sync::{Arc, OnceLock};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use encode::Encoder;
+use encode::{Encoder, Recipe};
 pub use error::VocabularyError;
 use token_list::TokenList;
 
@@ -102,7 +103,7 @@ impl Vocabulary {
         tokens: impl IntoIterator<Item = impl AsRef<[u8]>>,
         options: &VocabularyOptions,
     ) -> Result<Self, VocabularyError> {
-        let mut list = TokenList::new(Encoder::longest_match());
+        let mut list = TokenList::new(Recipe::LongestMatch);
         for (id, token) in (0..).zip(tokens) {
             list.set(id, token.as_ref())?;
         }

@@ -1,6 +1,6 @@
 //! The model's own tokenizer, loaded on first use and set up for the middle of a text.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -9,21 +9,25 @@ use tokenizers::Tokenizer;
 
 use super::TokenId;
 
-type Loader = Box<dyn FnOnce() -> Option<Tokenizer> + Send>;
-
-pub(super) struct ModelTokenizer(LazyLock<Option<Tokenizer>, Loader>);
+pub(super) struct ModelTokenizer {
+    json: Box<str>,
+    loaded: OnceLock<Option<Tokenizer>>,
+}
 
 impl ModelTokenizer {
     pub fn new(json: &str) -> Self {
         // Indentation is more than half of a typical file, and no JSON string spans lines.
-        let mut json: String = json.lines().map(str::trim_ascii_start).collect();
-        json.shrink_to_fit();
-        Self(LazyLock::new(Box::new(move || load(&json).ok())))
+        Self { json: json.lines().map(str::trim_ascii_start).collect(), loaded: OnceLock::new() }
+    }
+
+    pub fn json(&self) -> &str {
+        &self.json
     }
 
     /// `None` if the `tokenizers` crate cannot read the file or encode the text.
     pub fn encode(&self, text: &str) -> Option<Vec<TokenId>> {
-        Some(self.0.as_ref()?.encode_fast(text, false).ok()?.get_ids().to_vec())
+        let tokenizer = self.loaded.get_or_init(|| load(&self.json).ok()).as_ref()?;
+        Some(tokenizer.encode_fast(text, false).ok()?.get_ids().to_vec())
     }
 }
 

@@ -2,10 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{Encoder, TokenId, TokenList, VocabularyError};
+use super::{Recipe, TokenId, TokenList, VocabularyError};
 
 pub(super) fn parse(text: &str) -> Result<TokenList, VocabularyError> {
-    let mut list = TokenList::new(Encoder::rank_merge());
+    let mut list = TokenList::new(Recipe::RankMerge);
     for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
         let (id, bytes) = parse_line(line).ok_or(VocabularyError::Ranks { line: index + 1 })?;
         list.set(id, &bytes)?;

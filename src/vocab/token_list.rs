@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::{Encoder, TokenId, Tokens, Vocabulary, VocabularyError, VocabularyOptions};
+use super::{Encoder, Recipe, TokenId, Tokens, Vocabulary, VocabularyError, VocabularyOptions};
 
 const MAX_TOKENS: usize = 1 << 24;
 const MAX_BYTES: usize = 1 << 30;
@@ -32,8 +32,8 @@ pub(super) struct TokenList {
 }
 
 impl TokenList {
-    pub fn new(encoder: Encoder) -> Self {
-        let names = BTreeMap::new();
+    pub fn new(encoder: Recipe) -> Self {
+        let (encoder, names) = (Encoder::new(encoder), BTreeMap::new());
         Self { bytes: vec![], spans: vec![], encoder, names, lists_every_token: false, adds_leading_space: false }
     }
 

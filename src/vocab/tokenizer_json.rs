@@ -7,7 +7,7 @@ use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Encoder, TokenId, TokenList, VocabularyError};
+use super::{Recipe, TokenId, TokenList, VocabularyError};
 
 #[derive(Deserialize)]
 struct File<'a> {
@@ -50,7 +50,7 @@ pub(super) fn parse(json: &str) -> Result<TokenList, VocabularyError> {
     }
     let spelling = Spelling::of(&decoder, &pre_tokenizer)?;
 
-    let mut list = TokenList::new(Encoder::from_tokenizer_json(json));
+    let mut list = TokenList::new(Recipe::TokenizerJson(json.into()));
     list.lists_every_token = true;
     list.adds_leading_space = spelling.drops_leading_space;
     let mut bytes = Vec::new();

@@ -2,6 +2,8 @@
 
 mod logits;
 pub mod number;
+pub mod pattern;
+pub mod string;
 mod vocab;
 
 pub use logits::{Logit, apply_bitmask};

@@ -23,6 +23,23 @@ impl<T> Default for Lists<T> {
     }
 }
 
+impl<T: Copy + Default> Lists<T> {
+    /// Sorts items into `count` lists by their keys, keeping their order.
+    pub fn grouped(count: usize, keyed: impl Iterator<Item = (u32, T)> + Clone) -> Self {
+        let mut bounds = vec![0; count + 2];
+        keyed.clone().for_each(|(key, _)| bounds[key as usize + 2] += 1);
+        (1..bounds.len()).for_each(|index| bounds[index] += bounds[index - 1]);
+        let mut items = vec![T::default(); bounds[count + 1] as usize];
+        keyed.for_each(|(key, item)| {
+            let slot = &mut bounds[key as usize + 1];
+            items[*slot as usize] = item;
+            *slot += 1;
+        });
+        bounds.pop();
+        Lists { items, bounds }
+    }
+}
+
 impl<T> Lists<T> {
     pub fn push(&mut self, list: impl IntoIterator<Item = T>) -> u32 {
         self.items.extend(list);
@@ -94,18 +111,8 @@ impl Graph {
 
     /// For each state, the edges that lead to it, each with its source.
     pub fn reversed(&self) -> Lists<Edge> {
-        let mut bounds = vec![0; self.len() + 2];
-        self.edges.items.iter().for_each(|edge| bounds[edge.1 as usize + 2] += 1);
-        (1..bounds.len()).for_each(|index| bounds[index] += bounds[index - 1]);
-        let mut items = vec![(0, 0); self.edges.items.len()];
-        for source in 0..self.len() as u32 {
-            for &(symbol, target) in self.edges.get(source) {
-                let slot = &mut bounds[target as usize + 1];
-                items[*slot as usize] = (symbol, source);
-                *slot += 1;
-            }
-        }
-        Lists { items, bounds }
+        let turned = |source| self.edges.get(source).iter().map(move |&(symbol, target)| (target, (symbol, source)));
+        Lists::grouped(self.len(), (0..self.len() as u32).flat_map(turned))
     }
 
     /// Drops the states that cannot accept, and merges those that accept everything into one sink.

@@ -23,6 +23,7 @@ pub use alphabet::{Alphabet, Symbol, ascii_width};
 use ast::Node;
 pub use automaton::{Automaton, Distance};
 pub use formats::{Format, format};
+pub(crate) use graph::Lists;
 pub(crate) use work::Work;
 
 /// Counts below this are cheaper to unroll than to carry beside the automaton.

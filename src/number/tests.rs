@@ -1,3 +1,4 @@
+use fastrand::Rng;
 use num_bigint::BigInt;
 
 use super::*;
@@ -11,17 +12,8 @@ const BOUNDS: &[&str] = &[
 ];
 const STEPS: &[&str] = &["1", "2", "3", "6", "0.5", "0.05", "0.01", "1.5", "1000003", "1e-8", "0.123456789", "1e30"];
 
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (self.0 >> 33) as usize % limit
-    }
-
-    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[self.below(items.len())]
-    }
+fn pick<T: Copy>(random: &mut Rng, items: &[T]) -> T {
+    items[random.usize(..items.len())]
 }
 
 fn decimal(text: &str) -> Decimal {
@@ -56,16 +48,16 @@ enum Keyword {
 }
 
 impl Keyword {
-    fn random(random: &mut Random, depth: usize) -> Vec<Self> {
-        let keyword = |random: &mut Random| match random.below(if depth < 2 { 12 } else { 10 }) {
+    fn random(random: &mut Rng, depth: usize) -> Vec<Self> {
+        let keyword = |random: &mut Rng| match random.usize(..if depth < 2 { 12 } else { 10 }) {
             0 => Self::Integer,
-            1..=3 => Self::Minimum(random.pick(BOUNDS), random.below(3) == 0),
-            4..=6 => Self::Maximum(random.pick(BOUNDS), random.below(3) == 0),
-            7..=8 => Self::MultipleOf(random.pick(STEPS)),
-            9 => Self::Enum((0..1 + random.below(6)).map(|_| random.pick(BOUNDS)).collect()),
+            1..=3 => Self::Minimum(pick(random, BOUNDS), random.usize(..3) == 0),
+            4..=6 => Self::Maximum(pick(random, BOUNDS), random.usize(..3) == 0),
+            7..=8 => Self::MultipleOf(pick(random, STEPS)),
+            9 => Self::Enum((0..1 + random.usize(..6)).map(|_| pick(random, BOUNDS)).collect()),
             _ => Self::Not(Self::random(random, depth + 1)),
         };
-        (0..1 + random.below(3 - depth.min(1))).map(|_| keyword(random)).collect()
+        (0..1 + random.usize(..3 - depth.min(1))).map(|_| keyword(random)).collect()
     }
 
     fn sets(keywords: &[Self]) -> Vec<NumberSet> {
@@ -125,12 +117,12 @@ fn compile(keywords: &[Keyword]) -> Vec<NumberRule> {
 }
 
 /// Seeded sets, each with the keywords that it came from.
-fn cases(count: u64) -> impl Iterator<Item = (Vec<Keyword>, NumberSet, Vec<NumberRule>, Random)> {
+fn cases(count: u64) -> impl Iterator<Item = (Vec<Keyword>, NumberSet, Vec<NumberRule>, Rng)> {
     (0..count).filter_map(|seed| {
-        let mut random = Random(seed);
+        let mut random = Rng::with_seed(seed);
         let keywords = Keyword::random(&mut random, 0);
         let sets = Keyword::sets(&keywords);
-        let set = sets.get(random.below(sets.len().max(1)))?.clone();
+        let set = sets.get(random.usize(..sets.len().max(1)))?.clone();
         let rules = NumberRule::compile(&set).ok()?;
         Some((keywords, set, rules, random))
     })
@@ -153,10 +145,10 @@ fn candidates() -> Vec<String> {
 fn the_algebra_is_exact() {
     let texts = candidates();
     for seed in 0..1500 {
-        let mut random = Random(seed);
+        let mut random = Rng::with_seed(seed);
         let keywords = Keyword::random(&mut random, 0);
         let sets = Keyword::sets(&keywords);
-        for text in texts[..BOUNDS.len()].iter().chain(texts.iter().skip(random.below(50)).step_by(53)) {
+        for text in texts[..BOUNDS.len()].iter().chain(texts.iter().skip(random.usize(..50)).step_by(53)) {
             let holders = sets.iter().filter(|set| set.contains(&decimal(text))).count();
             let expected = keywords.iter().all(|keyword| keyword.holds(text));
             assert_eq!(holders, usize::from(expected), "{text} under {keywords:?}");
@@ -188,7 +180,7 @@ fn walks_stay_valid_and_every_claim_holds() {
     for (keywords, _, rules, mut random) in cases(1500) {
         for rule in rules.iter().flat_map(|rule| [rule; 12]) {
             let (mut state, mut text) = (NumberState::START, Vec::new());
-            let favourite = random.pick(b"09.e");
+            let favourite = pick(&mut random, b"09.e");
             loop {
                 let context = || format!("{:?} under {keywords:?}", String::from_utf8_lossy(&text));
                 let extend = |byte| [&text[..], &[byte]].concat();
@@ -208,7 +200,7 @@ fn walks_stay_valid_and_every_claim_holds() {
                 for digits in [&b"0"[..], b"9", b"09", b"0123456789"] {
                     let (mut state, mut longer) = (Some(state), text.clone());
                     for length in 1..=40 {
-                        longer.push(random.pick(digits));
+                        longer.push(pick(&mut random, digits));
                         state = state.and_then(|state| rule.step(state, &longer));
                         assert!(if state.is_some() { length <= limit } else { length > free }, "{}", context());
                     }
@@ -216,8 +208,8 @@ fn walks_stay_valid_and_every_claim_holds() {
                 if next.is_empty() {
                     break;
                 }
-                let favoured = next.iter().find(|next| next.0 == favourite).filter(|_| random.below(8) > 0);
-                let (byte, next) = favoured.copied().unwrap_or_else(|| random.pick(&next));
+                let favoured = next.iter().find(|next| next.0 == favourite).filter(|_| random.usize(..8) > 0);
+                let (byte, next) = favoured.copied().unwrap_or_else(|| pick(&mut random, &next));
                 text.push(byte);
                 state = next;
             }

@@ -1,6 +1,7 @@
 //! Constrained decoding: masks a model's logits so that it can only write schema-valid JSON.
 
 mod logits;
+pub mod mask;
 pub mod number;
 pub mod pattern;
 pub mod string;

@@ -31,6 +31,7 @@ pub struct Automaton {
     distances: Box<[Distance]>,
     sink: Option<u32>,
     longest: u32,
+    widest: u32,
     deterministic: bool,
 }
 
@@ -87,7 +88,8 @@ impl Automaton {
         }
         let reversed = graph.reversed();
         let chars = lightest_paths(graph, &reversed, |_| 1);
-        let bytes = lightest_paths(graph, &reversed, |symbol| ascii_width(alphabet.example(symbol)));
+        let weight = |symbol| ascii_width(alphabet.example(symbol));
+        let bytes = lightest_paths(graph, &reversed, weight);
         let distance = |(chars, bytes): (&(u32, u32), (u32, u32))| Distance {
             chars: chars.0,
             bytes: bytes.0,
@@ -98,6 +100,10 @@ impl Automaton {
             distances: chars.iter().zip(bytes).map(distance).collect(),
             sink: graph.sink,
             longest: longest_path(graph, &reversed),
+            widest: (0..graph.len() as u32)
+                .flat_map(|state| graph.edges.get(state))
+                .map(|edge| weight(edge.0))
+                .fold(0, u32::max),
             deterministic: graph.is_deterministic(),
             alphabet,
             table,
@@ -159,6 +165,11 @@ impl Automaton {
     /// The characters in the longest accepted text, or `u32::MAX` if there is no longest.
     pub fn longest(&self) -> u32 {
         self.longest
+    }
+
+    /// The most bytes, by [`ascii_width`], that it takes to follow any one edge.
+    pub fn widest(&self) -> u32 {
+        self.widest
     }
 
     /// The number of states.

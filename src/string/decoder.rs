@@ -153,10 +153,10 @@ impl Decoder {
     /// A clean decoder counts the spelling in printable ASCII, since a vocabulary may lack a lead byte.
     pub fn bytes_to_finish(self, c: char) -> u32 {
         let second_unit = 6 * (c.len_utf16() as u32 - 1);
+        let is_short = || SHORT_ESCAPES.iter().any(|escape| escape.1 == c);
         match self.stage {
-            _ if matches!(self.stage, Stage::Clean | Stage::Backslash) && Decoder::short_escape(c).is_some() => {
-                if self.is_clean() { ascii_width(c).min(2) } else { 1 }
-            }
+            Stage::Clean if is_short() => ascii_width(c).min(2),
+            Stage::Backslash if is_short() => 1,
             Stage::Clean => ascii_width(c),
             Stage::Backslash => 5 + second_unit,
             Stage::Unit => u32::from(self.left) + second_unit,
@@ -164,9 +164,21 @@ impl Decoder {
         }
     }
 
-    /// The letter that follows the backslash in the two-byte escape of `c`.
-    pub(crate) fn short_escape(c: char) -> Option<u8> {
-        SHORT_ESCAPES.iter().find(|escape| escape.1 == c).map(|escape| escape.0)
+    /// The fewest further bytes that make a pending decoder yield one of `range`, a part of its candidates.
+    pub fn fewest_bytes_within(self, range: RangeInclusive<char>) -> u32 {
+        let short = SHORT_ESCAPES.iter().map(|escape| escape.1).find(|c| range.contains(c));
+        self.bytes_to_finish(short.unwrap_or(*range.start()))
+    }
+
+    /// The fewest further bytes that complete a pending character, needless escapes included.
+    pub fn fewest_bytes(self) -> u32 {
+        let starts_pair = self.stage == Stage::Unit && (0xD800..0xDC00).contains(&self.bits);
+        u32::from(self.left) + if starts_pair { 6 } else { 0 }
+    }
+
+    /// The most further bytes that any candidate of a pending decoder needs, if it has one.
+    pub fn most_bytes(self) -> Option<u32> {
+        self.candidates().map(|range| self.bytes_to_finish(*range.end())).max()
     }
 }
 

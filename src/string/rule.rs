@@ -31,7 +31,6 @@ pub struct StringRule {
     max: u32,
     /// `None` if the minimum never rules out a state.
     layers: Option<Layers>,
-    /// The most characters that any state needs to finish.
     farthest: u32,
     endless: bool,
 }
@@ -67,7 +66,7 @@ impl StringRule {
                 let layers = Layers::new(&automaton, min, rule.max - min, Work(max_work))?;
                 rule.layers = Some(layers).filter(|layers| !layers.are_full(states));
             }
-            rule.farthest = (0..states).map(|state| automaton.distance(state).chars).max().unwrap_or(0);
+            rule.farthest = (0..states).map(|state| automaton.distance(state).lightest_chars).max().unwrap_or(0);
             rule.endless &= (0..states).all(|state| !automaton.successors(state).is_empty());
             rule.automaton = Some(automaton);
         }
@@ -138,11 +137,23 @@ impl StringRule {
         self.min.saturating_sub(at.count)
     }
 
-    /// For how many characters from `at` the lengths rule out no state of the automaton.
+    /// Whether the minimum may rule out a state that lies ahead of `at`.
     #[inline]
-    #[allow(dead_code)]
-    pub(crate) fn clearance(&self, at: Position) -> u32 {
-        if self.layers.is_some() && at.count + 1 < self.min { 0 } else { self.room(at).saturating_sub(self.farthest) }
+    pub(crate) fn minimum_prunes(&self, at: Position) -> bool {
+        self.layers.is_some() && self.missing(at) > 1
+    }
+
+    /// The most characters in any state's lightest completion. With that much room, the maximum changes nothing.
+    #[inline]
+    pub(crate) fn farthest(&self) -> u32 {
+        self.farthest
+    }
+
+    /// A bound on the bytes in the witness of `at`, and of any position after it.
+    #[inline]
+    pub(crate) fn most_witness_bytes(&self, at: Position) -> u32 {
+        let widest = self.automaton.as_ref().map_or(1, |automaton| automaton.widest());
+        self.missing(at).saturating_add(self.farthest).saturating_mul(widest)
     }
 
     /// The positions that `symbol` leads to.

@@ -1,0 +1,103 @@
+//! What is remembered about pattern states, bounded in bytes and shared by all schemas.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use quick_cache::Weighter;
+
+use super::atoms::Atoms;
+use super::token_set::TokenSet;
+
+/// An estimate of what the cache itself spends on an item.
+const ITEM_BYTES: usize = 96;
+
+/// A position, as far as one computation depends on it. What does not matter is `u32::MAX`, or 0 for `missing`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub automaton: u64,
+    pub state: u32,
+    pub missing: u32,
+    pub room: u32,
+    pub allowance: u32,
+}
+
+/// The tokens that a place allows.
+pub struct StateMask {
+    pub inside: Inside,
+    /// A bit for each rank of closing content that is accepted, and the end of those bits.
+    pub ranks: Box<[u32]>,
+    pub ranks_end: u32,
+    /// No token inside is longer than this,
+    pub longest: u32,
+    /// nor leaves more characters than this to be written.
+    pub farthest: u32,
+}
+
+pub enum Inside {
+    Own(TokenSet),
+    /// The digest of a dense mask. Many states have the same one, so it is cached apart.
+    Shared(u128),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum SetKey {
+    Digest(u128),
+    /// The tokens whose first atom is one of these.
+    First(Atoms),
+    /// The tokens with a later atom that is not one of these.
+    RestOutside(Atoms),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum CostKey {
+    At(Place),
+    /// A bound on the cost after any one token.
+    WorstAfter(Place),
+}
+
+pub struct Caches {
+    pub states: Cache<Place, Arc<StateMask>>,
+    pub sets: Cache<SetKey, Arc<TokenSet>>,
+    pub costs: Cache<CostKey, u32>,
+}
+
+impl Caches {
+    pub fn new(bytes: usize) -> Caches {
+        Caches { states: cache(bytes / 4, 512), sets: cache(bytes / 8 * 5, 16 << 10), costs: cache(bytes / 8, 128) }
+    }
+
+    pub fn bytes(&self) -> usize {
+        (self.states.weight() + self.sets.weight() + self.costs.weight()) as usize
+    }
+}
+
+pub type Cache<K, V> = quick_cache::sync::Cache<K, V, Bytes, foldhash::quality::RandomState>;
+
+fn cache<K: Eq + Hash, V: Clone>(bytes: usize, typical_item: usize) -> Cache<K, V>
+where
+    Bytes: Weighter<K, V>,
+{
+    Cache::with((bytes / typical_item).clamp(1, 1 << 16), bytes as u64, Bytes, Default::default(), Default::default())
+}
+
+#[derive(Clone)]
+pub struct Bytes;
+
+impl Weighter<Place, Arc<StateMask>> for Bytes {
+    fn weight(&self, _: &Place, state: &Arc<StateMask>) -> u64 {
+        let inside = if let Inside::Own(set) = &state.inside { set.heap_bytes() } else { 0 };
+        (ITEM_BYTES + size_of::<StateMask>() + size_of_val(&*state.ranks) + inside) as u64
+    }
+}
+
+impl Weighter<SetKey, Arc<TokenSet>> for Bytes {
+    fn weight(&self, _: &SetKey, set: &Arc<TokenSet>) -> u64 {
+        (ITEM_BYTES + size_of::<TokenSet>() + set.heap_bytes()) as u64
+    }
+}
+
+impl Weighter<CostKey, u32> for Bytes {
+    fn weight(&self, _: &CostKey, _: &u32) -> u64 {
+        ITEM_BYTES as u64
+    }
+}

@@ -1,0 +1,198 @@
+//! The mask of a pattern state: which cached one applies, and how a new one is made.
+
+use std::sync::Arc;
+
+use super::StringMasks;
+use super::atoms::{self, Atoms};
+use super::bulk::{Bulk, Search};
+use super::cache::{CostKey, Inside, Place, SetKey, StateMask};
+use super::tables::Tables;
+use super::token_set::{self, TokenSet};
+use super::view::{Ends, View};
+use super::walk::Walker;
+use crate::string::Position;
+
+/// The most bytes that an unfinished character can need: the rest of a surrogate pair after one backslash.
+const MOST_PENDING_BYTES: u32 = 11;
+/// The same in UTF-8. An escape seldom needs its most, so its cost is always worked out.
+const MOST_UTF8_BYTES: u32 = 3;
+/// Fewer tokens than this are walked sooner than a class is found for them.
+const FEW_TOKENS: u32 = 100;
+
+/// A cached state, and its tokens if they are cached apart.
+struct Found(Arc<StateMask>, Option<Arc<TokenSet>>);
+
+impl StringMasks {
+    pub(super) fn fill_state(&self, view: View, allowance: u32, mask: &mut [u32], overwrite: bool) -> Arc<StateMask> {
+        let ample = allowance >= view.rule.most_witness_bytes(view.at).saturating_add(MOST_PENDING_BYTES);
+        let narrowed = if ample { None } else { self.narrowed(view, allowance) };
+        let (Found(state, shared), cut) = narrowed.map_or_else(|| self.unnarrowed(view), |found| (found, None));
+        if let (Inside::Own(set), _) | (_, Some(set)) = (&state.inside, shared.as_deref()) {
+            set.write(cut.map(|length| self.tables.up_to(length)), mask, overwrite);
+        }
+        state
+    }
+
+    /// The mask without a budget, and the length to cut it to. The count is part of the key only when it has to be.
+    fn unnarrowed(&self, view: View) -> (Found, Option<u32>) {
+        let View { rule, at, .. } = view;
+        let (room, pruned) = (rule.room(at), rule.minimum_prunes(at));
+        if !pruned {
+            let found = self.find_or_make(View { bounded: false, ..view }, place(view, 0, u32::MAX));
+            if found.0.longest + found.0.farthest <= room {
+                return (found, None);
+            } else if found.0.farthest == 0 {
+                return (found, Some(room));
+            }
+        }
+        (self.find_or_make(view, place(view, if pruned { rule.missing(at) } else { 0 }, room)), None)
+    }
+
+    /// The mask under `allowance`, unless that is known to remove nothing.
+    fn narrowed(&self, view: View, allowance: u32) -> Option<Found> {
+        let (missing, room) = (view.rule.missing(view.at), view.rule.room(view.at));
+        let roomy = missing == 0 && room >= self.tables.longest() + view.rule.farthest();
+        let place = place(view, missing, if roomy { u32::MAX } else { room });
+        if self.caches.costs.get(&CostKey::WorstAfter(place)).is_some_and(|worst| worst <= allowance) {
+            return None;
+        }
+        let key = Place { allowance, ..place };
+        self.find(key).or_else(|| {
+            let mut ends = Ends::new(self, view, Some(allowance));
+            let mut inside = self.inside(view, &mut ends);
+            let worst = self.drop_costly_unfinished(view, allowance, ends.worst, &mut inside);
+            self.caches.costs.insert(CostKey::WorstAfter(place), worst);
+            (worst > allowance).then(|| self.store(view, key, &inside, ends.farthest))
+        })
+    }
+
+    /// Settles the tokens that end inside a character, and returns a bound on the cost after any token.
+    fn drop_costly_unfinished(&self, view: View, allowance: u32, worst_clean: u32, inside: &mut [u32]) -> u32 {
+        let mut worst = worst_clean;
+        let (mut positions, mut next): (Vec<Position>, _) = (Vec::new(), Vec::new());
+        for token in &self.tables.unfinished {
+            if !token_set::contains(inside, token.token) {
+                continue;
+            }
+            let mut cost = worst_clean + token.most_bytes;
+            if cost > allowance || token.most_bytes > MOST_UTF8_BYTES {
+                positions.splice(.., [view.at]);
+                for &c in &token.chars {
+                    positions.drain(..).for_each(|at| view.rule.step(at, c.into(), |at| next.push(at)));
+                    next.sort_unstable();
+                    next.dedup();
+                    std::mem::swap(&mut positions, &mut next);
+                }
+                cost = positions.iter().map(|&at| self.cost(view.rule, at, token.pending)).min().unwrap_or(u32::MAX);
+            }
+            worst = worst.max(cost);
+            if cost > allowance {
+                token_set::remove(inside, token.token);
+            }
+        }
+        worst
+    }
+
+    fn find(&self, key: Place) -> Option<Found> {
+        let state = self.caches.states.get(&key)?;
+        let Inside::Shared(digest) = state.inside else { return Some(Found(state, None)) };
+        Some(Found(state, Some(self.caches.sets.get(&SetKey::Digest(digest))?)))
+    }
+
+    fn find_or_make(&self, view: View, key: Place) -> Found {
+        self.find(key).unwrap_or_else(|| {
+            let mut ends = Ends::new(self, view, None);
+            let inside = self.inside(view, &mut ends);
+            self.store(view, key, &inside, ends.farthest)
+        })
+    }
+
+    /// The tokens that stay inside the string, alive, and end where `ends` keeps them or inside a character.
+    fn inside(&self, view: View, ends: &mut Ends) -> Vec<u32> {
+        let tables = &self.tables;
+        let search = Search { tables, view, atoms: &atoms::of_symbols(view.automaton.alphabet()) };
+        let (mut live, mut bulks): (Atoms, Vec<(Atoms, Bulk)>) = (0, Vec::new());
+        for (target, atoms) in
+            search.branches(view.at.state).into_iter().map(|b| (search.next(view.at.state, b.0), b.1))
+        {
+            live |= atoms;
+            if let Some(target) = target.filter(|_| tables.by_first.weight(atoms) >= FEW_TOKENS) {
+                bulks.extend(search.bulk(target, ends).map(|bulk| (search.only_to(view.at.state, target), bulk)));
+            }
+        }
+
+        let mut mask = vec![0; tables.words];
+        bulks.sort_unstable_by_key(|(_, bulk)| (bulk.class, bulk.length));
+        for alike in bulks.chunk_by(|a, b| (a.1.class, a.1.length) == (b.1.class, b.1.length)) {
+            self.add_bulk(alike.iter().fold(0, |firsts, bulk| firsts | bulk.0), &alike[0].1, &mut mask);
+        }
+        let mut walker = Walker::new(view, &tables.pendings);
+        for atom in atoms::each(live) {
+            let bulk = bulks.iter().find(|(firsts, _)| firsts >> atom & 1 != 0).map(|bulk| &bulk.1);
+            for root in Tables::roots(atom) {
+                walker.walk(&tables.trie, root, bulk, |token, states, depth| {
+                    if states.iter().any(|&state| ends.keeps(state, depth))
+                        || token_set::contains(&tables.unfinished_mask, token)
+                    {
+                        token_set::insert(&mut mask, token);
+                    }
+                });
+            }
+        }
+        mask
+    }
+
+    fn add_bulk(&self, firsts: Atoms, bulk: &Bulk, mask: &mut [u32]) {
+        let union = |key, index: &super::tables::AtomIndex, atoms| {
+            self.shared_set(key, || {
+                let mut words = vec![0; self.tables.words];
+                index.add(atoms, &mut words);
+                words.into()
+            })
+        };
+        let first = union(SetKey::First(firsts), &self.tables.by_first, firsts);
+        let outside = union(SetKey::RestOutside(bulk.class), &self.tables.by_rest, !bulk.class);
+        if let (TokenSet::Dense(first), TokenSet::Dense(outside)) = (&*first, &*outside) {
+            let words = first.iter().zip(outside).zip(self.tables.up_to(bulk.length));
+            token_set::write(mask, words.map(|((first, outside), short)| first & !outside & short), false);
+        }
+    }
+
+    fn shared_set(&self, key: SetKey, words: impl FnOnce() -> Box<[u32]>) -> Arc<TokenSet> {
+        self.caches.sets.get(&key).unwrap_or_else(|| {
+            let set = Arc::new(TokenSet::Dense(words()));
+            self.caches.sets.insert(key, set.clone());
+            set
+        })
+    }
+
+    /// Caches `inside` together with the closing contents that the view accepts.
+    fn store(&self, view: View, key: Place, inside: &[u32], farthest: u32) -> Found {
+        let (mut ranks, mut ranks_end) = (vec![0; self.closers.ranks().div_ceil(32) as usize], 0);
+        let mut found = |rank, states: &[u32], _| {
+            if states.iter().any(|&state| view.automaton.accepts(state)) {
+                token_set::insert(&mut ranks, rank);
+                ranks_end = ranks_end.max(rank + 1);
+            }
+        };
+        found(0, &[view.at.state], 0);
+        Walker::new(view, &[]).walk(&self.closers.trie, 0, None, found);
+        ranks.truncate(ranks_end.div_ceil(32) as usize);
+
+        let longest = self.tables.longest_in(inside);
+        let (inside, shared) = TokenSet::sparse(inside).map_or_else(
+            || {
+                let digest = xxhash_rust::xxh3::xxh3_128(bytemuck::cast_slice(inside));
+                (Inside::Shared(digest), Some(self.shared_set(SetKey::Digest(digest), || inside.into())))
+            },
+            |set| (Inside::Own(set), None),
+        );
+        let state = Arc::new(StateMask { inside, ranks: ranks.into(), ranks_end, longest, farthest });
+        self.caches.states.insert(key, state.clone());
+        Found(state, shared)
+    }
+}
+
+fn place(view: View, missing: u32, room: u32) -> Place {
+    Place { automaton: view.automaton.id(), state: view.at.state, missing, room, allowance: u32::MAX }
+}

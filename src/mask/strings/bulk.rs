@@ -1,54 +1,84 @@
 //! Finds a class of characters that stays alive from a state, so that its tokens need no walk.
 //!
-//! The class applies from a token's second character, since the first so often differs: `" word"`, `"Name"`, `"/path"`.
+//! The class applies from a token's second character, since the first so often differs, as in `Name` or `/path`.
 
-use super::atoms::{Atoms, FOREIGN, LETTERS, LOWER};
+use foldhash::HashSet;
+
+use super::atoms::{self, Atoms, FOREIGN, LOWER};
 use super::tables::Tables;
 use super::trie::Node;
 use super::view::{Ends, View};
 use crate::pattern::Symbol;
 
-/// The states that one search may look at. Longer tokens than it reaches are few, and are walked.
-const MAX_STATES: usize = 40;
+/// The states that a search along one path may look at. Longer tokens than it reaches are few, and are walked.
+const PATH_STATES: usize = 40;
+/// The transitions that a search over many paths may look at.
+const MAX_TRANSITIONS: usize = 16_000;
 /// A class that holds for fewer characters than this leaves too many tokens to walk.
-const USEFUL_LENGTH: u32 = 12;
+const USEFUL_LENGTH: u32 = 8;
+/// Up to this many tokens with an exit in them are walked sooner than a wider class is found.
+const FEW_EXITS: u32 = 1500;
 /// A class with fewer atoms than this has few enough tokens to walk.
 const USEFUL_ATOMS: u32 = 10;
 
-/// Every token of at most `length` characters, all but the first in `class`, is allowed.
+/// One verdict on every token of at most `length` characters, all but the first in `class`.
 #[derive(Clone, Copy)]
 pub struct Bulk {
+    /// False only where the token budget refuses them.
+    pub allowed: bool,
     pub class: Atoms,
     pub length: u32,
-    /// Whether no longer token of the class is allowed.
+    /// Whether no longer token of the class is alive.
     exhaustive: bool,
     /// The atoms outside the class that may be alive after some of it.
     exits: Atoms,
+    /// The atoms that may be alive after the first character.
+    seconds: Atoms,
 }
 
 impl Bulk {
-    /// Whether the bulk holds every allowed token under `node`, given that the path to it stayed in the class.
+    /// Whether the bulk decides every live token under `node`, given that the path to it stayed in the class.
     #[inline]
-    pub fn settles(&self, node: &Node) -> bool {
-        node.atoms & self.exits == 0 && (self.exhaustive || u32::from(node.longest) <= self.length)
+    pub fn settles(&self, node: &Node, depth: u32) -> bool {
+        (node.atoms & self.exits == 0 && (self.exhaustive || u32::from(node.longest) <= self.length))
+            || (depth <= 1 && node.atoms & self.seconds == 0)
     }
 }
 
-pub struct Search<'a> {
-    pub tables: &'a Tables,
-    pub view: View<'a>,
-    /// The atoms that each symbol overlaps.
-    pub atoms: &'a [Atoms],
+/// The symbols that lead from one state to another.
+pub struct Branch {
+    pub target: u32,
+    /// One of them.
+    symbol: Symbol,
+    pub atoms: Atoms,
 }
 
-impl Search<'_> {
-    /// The symbols that lead anywhere from `state`, gathered by target: one of them, and the atoms of all.
-    pub fn branches(&self, state: u32) -> Vec<(Symbol, Atoms)> {
-        let mut branches: Vec<(u32, Symbol, Atoms)> = Vec::with_capacity(self.atoms.len());
-        branches.extend(self.symbols().filter_map(|(symbol, atoms)| Some((self.next(state, symbol)?, symbol, atoms))));
-        branches.sort_unstable_by_key(|branch| branch.0);
-        let merge = |group: &[(u32, Symbol, Atoms)]| (group[0].1, group.iter().fold(0, |all, branch| all | branch.2));
-        branches.chunk_by(|a, b| a.0 == b.0).map(merge).collect()
+pub struct Search<'a> {
+    tables: &'a Tables,
+    view: View<'a>,
+    /// The atoms that each symbol overlaps.
+    atoms: Vec<Atoms>,
+    /// States that a class never leads out of, and the bulk that therefore serves them all.
+    closed: Option<(HashSet<u32>, Bulk)>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(tables: &'a Tables, view: View<'a>) -> Search<'a> {
+        Search { tables, view, atoms: atoms::of_symbols(view.automaton.alphabet()), closed: None }
+    }
+
+    /// The symbols that lead anywhere from `state`, gathered by target.
+    pub fn branches(&self, state: u32) -> Vec<Branch> {
+        let mut branches = Vec::with_capacity(self.atoms.len());
+        for (symbol, atoms) in self.symbols() {
+            branches.extend(self.next(state, symbol).map(|target| Branch { target, symbol, atoms }));
+        }
+        branches.sort_unstable_by_key(|branch| branch.target);
+        branches.dedup_by(|next, kept| {
+            kept.atoms |= if next.target == kept.target { next.atoms } else { 0 };
+            next.target == kept.target
+        });
+        branches
     }
 
     /// The atoms whose every character leads from `state` to `target`.
@@ -56,33 +86,33 @@ impl Search<'_> {
         !self.atoms_where(|symbol| self.next(state, symbol) != Some(target))
     }
 
-    /// The first target alone. In a nondeterministic automaton that proves tokens allowed, but none refused.
-    pub fn next(&self, state: u32, symbol: Symbol) -> Option<u32> {
-        self.view.automaton.next(state, symbol).first().copied()
-    }
-
-    /// The bulk of the tokens whose first character leads to `state`.
-    pub fn bulk(&self, state: u32, ends: &mut Ends) -> Option<Bulk> {
-        if !self.view.is_alive(state, 1) || !ends.keeps(state, 1) {
-            return None;
-        }
-        let mut bulk = self.along_one_path(state, ends);
-        if bulk.exits & LETTERS != 0 || !self.view.automaton.is_deterministic() {
-            let letters = |bulk: &Bulk| (bulk.class & LETTERS).count_ones();
-            bulk = self.over_many_paths(state, ends).filter(|wide| letters(wide) >= letters(&bulk)).unwrap_or(bulk);
+    /// The bulk of the tokens whose first character takes `branch`.
+    pub fn bulk(&mut self, branch: &Branch, ends: &mut Ends) -> Option<Bulk> {
+        let state = Some(branch.target).filter(|&state| self.view.is_alive(state, 1))?;
+        let seconds = self.atoms_where(|symbol| self.next(state, symbol).is_some());
+        let allowed = ends.keeps(state, 1);
+        let first_only = Bulk { allowed, class: 0, length: 1, exhaustive: true, exits: seconds, seconds };
+        let mut bulk = self.along_one_path(state, first_only, ends);
+        let exits = self.tables.by_rest.weight(bulk.exits);
+        if exits > FEW_EXITS {
+            let closed = self.closed.as_ref().filter(|closed| closed.0.contains(&state));
+            let wide = closed.map(|closed| Bulk { seconds, ..closed.1 });
+            let wide = wide.or_else(|| self.over_many_paths(state, first_only, ends));
+            bulk = wide.filter(|wide| self.tables.by_rest.weight(wide.exits) < exits).unwrap_or(bulk);
         }
         if !self.view.automaton.is_deterministic() {
-            bulk = Bulk { exits: !bulk.class, exhaustive: false, ..bulk };
+            allowed.then_some(Bulk { exhaustive: false, exits: !bulk.class, seconds: Atoms::MAX, ..bulk })
+        } else if bulk.class.count_ones() >= USEFUL_ATOMS || bulk.class & FOREIGN != 0 {
+            Some(bulk)
+        } else {
+            (branch.atoms & FOREIGN != 0).then_some(first_only)
         }
-        (bulk.class.count_ones() >= USEFUL_ATOMS || bulk.class & FOREIGN != 0).then_some(bulk)
     }
 
     /// Follows the commonest symbol, and keeps the atoms that go the same way at every step.
-    fn along_one_path(&self, mut state: u32, ends: &mut Ends) -> Bulk {
-        let branches = self.branches(state).into_iter();
-        let Some((lead, _)) = branches.max_by_key(|branch| self.tables.by_rest.weight(branch.1)) else {
-            return Bulk { class: Atoms::MAX, length: 1, exhaustive: true, exits: 0 };
-        };
+    fn along_one_path(&self, mut state: u32, first_only: Bulk, ends: &mut Ends) -> Bulk {
+        let commonest = self.branches(state).into_iter().max_by_key(|branch| self.tables.by_rest.weight(branch.atoms));
+        let Some(Branch { symbol: lead, .. }) = commonest else { return first_only };
         let (mut class, mut live, mut length) = (Atoms::MAX, 0, 1);
         let (mut scanned, mut scans) = (None, 0);
         let exhaustive = loop {
@@ -99,42 +129,56 @@ impl Search<'_> {
             }
             match next.filter(|&next| length < self.tables.longest() && self.view.is_alive(next, length + 1)) {
                 None => break true,
-                Some(next) if scans > MAX_STATES || !ends.keeps(next, length + 1) => break false,
+                Some(next) if scans > PATH_STATES || ends.keeps(next, length + 1) != first_only.allowed => break false,
                 Some(next) => (state, length) = (next, length + 1),
             }
         };
-        Bulk { class, length, exhaustive, exits: live & !class }
+        Bulk { class, length, exhaustive, exits: live & !class, ..first_only }
     }
 
     /// Explores breadth first, and keeps the atoms after which all the small letters alive now are alive still.
-    fn over_many_paths(&self, start: u32, ends: &mut Ends) -> Option<Bulk> {
+    fn over_many_paths(&mut self, start: u32, first_only: Bulk, ends: &mut Ends) -> Option<Bulk> {
+        let mut length = ends.steady_depth().min(self.tables.longest());
         let dead = |state| self.atoms_where(|symbol| self.next(state, symbol).is_none());
         let (mut class, mut live) = (!dead(start), 0);
         let letters = class & LOWER;
-        let mut length = ends.steady_depth().min(self.tables.longest());
         let (mut queue, mut index) = (vec![(start, 1)], 0);
+        let (mut seen, mut last) = (HashSet::from_iter([start]), start);
         while let Some(&(state, depth)) = queue.get(index) {
-            if depth >= length || index == MAX_STATES {
+            if depth >= length || index * self.atoms.len() > MAX_TRANSITIONS || length < USEFUL_LENGTH {
                 length = length.min(depth);
                 break;
             }
-            index += 1;
+            let before = class;
             for (symbol, atoms) in self.symbols() {
                 let next = self.next(state, symbol);
                 live |= next.map_or(0, |_| atoms);
                 match next {
-                    Some(next) if atoms & class == 0 || queue.iter().any(|seen| seen.0 == next) => {}
-                    Some(next) if dead(next) & letters == 0 && ends.keeps(next, depth + 1) => {
-                        queue.push((next, depth + 1))
+                    Some(next) if atoms & class == 0 || next == last => {}
+                    Some(next) if seen.contains(&next) => last = next,
+                    Some(next) if dead(next) & letters == 0 && ends.keeps(next, depth + 1) == first_only.allowed => {
+                        seen.insert(next);
+                        queue.push((next, depth + 1));
                     }
                     _ => class &= !atoms,
                 }
             }
             if letters & !class != 0 {
-                return None;
+                (class, length) = (before, depth);
+                break;
             }
+            index += 1;
         }
-        (length >= USEFUL_LENGTH).then_some(Bulk { class, length, exhaustive: false, exits: live & !class })
+        let bulk = Bulk { class, length, exhaustive: false, exits: live & !class, ..first_only };
+        if index == queue.len() {
+            self.closed = Some((seen, bulk));
+        }
+        (length >= USEFUL_LENGTH).then_some(bulk)
+    }
+
+    /// The first target alone. In a nondeterministic automaton that proves tokens allowed, but none refused.
+    fn next(&self, state: u32, symbol: Symbol) -> Option<u32> {
+        self.view.automaton.next(state, symbol).first().copied()
     }
 
     fn symbols(&self) -> impl Iterator<Item = (Symbol, Atoms)> {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::StringMasks;
 use super::atoms::{self, Atoms};
-use super::bulk::{Bulk, Search};
+use super::bulk::{Branch, Bulk, Search};
 use super::cache::{CostKey, Inside, Place, SetKey, StateMask};
-use super::tables::Tables;
+use super::tables::{AtomIndex, Tables};
 use super::token_set::{self, TokenSet};
 use super::view::{Ends, View};
 use super::walk::Walker;
@@ -68,7 +68,8 @@ impl StringMasks {
 
     /// Settles the tokens that end inside a character, and returns a bound on the cost after any token.
     fn drop_costly_unfinished(&self, view: View, allowance: u32, worst_clean: u32, inside: &mut [u32]) -> u32 {
-        let mut worst = worst_clean;
+        // A bulk that was refused may have taken such tokens with it.
+        let mut worst = worst_clean + if worst_clean > allowance { MOST_PENDING_BYTES } else { 0 };
         let (mut positions, mut next): (Vec<Position>, _) = (Vec::new(), Vec::new());
         for token in &self.tables.unfinished {
             if !token_set::contains(inside, token.token) {
@@ -110,20 +111,19 @@ impl StringMasks {
     /// The tokens that stay inside the string, alive, and end where `ends` keeps them or inside a character.
     fn inside(&self, view: View, ends: &mut Ends) -> Vec<u32> {
         let tables = &self.tables;
-        let search = Search { tables, view, atoms: &atoms::of_symbols(view.automaton.alphabet()) };
+        let mut search = Search::new(tables, view);
         let (mut live, mut bulks): (Atoms, Vec<(Atoms, Bulk)>) = (0, Vec::new());
-        for (target, atoms) in
-            search.branches(view.at.state).into_iter().map(|b| (search.next(view.at.state, b.0), b.1))
-        {
+        for branch @ Branch { target, atoms, .. } in search.branches(view.at.state) {
             live |= atoms;
-            if let Some(target) = target.filter(|_| tables.by_first.weight(atoms) >= FEW_TOKENS) {
-                bulks.extend(search.bulk(target, ends).map(|bulk| (search.only_to(view.at.state, target), bulk)));
+            if tables.by_first.weight(atoms) >= FEW_TOKENS {
+                bulks.extend(search.bulk(&branch, ends).map(|bulk| (search.only_to(view.at.state, target), bulk)));
             }
         }
 
         let mut mask = vec![0; tables.words];
-        bulks.sort_unstable_by_key(|(_, bulk)| (bulk.class, bulk.length));
-        for alike in bulks.chunk_by(|a, b| (a.1.class, a.1.length) == (b.1.class, b.1.length)) {
+        bulks.sort_unstable_by_key(|(_, bulk)| (bulk.allowed, bulk.class, bulk.length));
+        let allowed = &bulks[bulks.partition_point(|(_, bulk)| !bulk.allowed)..];
+        for alike in allowed.chunk_by(|a, b| (a.1.class, a.1.length) == (b.1.class, b.1.length)) {
             self.add_bulk(alike.iter().fold(0, |firsts, bulk| firsts | bulk.0), &alike[0].1, &mut mask);
         }
         let mut walker = Walker::new(view, &tables.pendings);
@@ -143,7 +143,7 @@ impl StringMasks {
     }
 
     fn add_bulk(&self, firsts: Atoms, bulk: &Bulk, mask: &mut [u32]) {
-        let union = |key, index: &super::tables::AtomIndex, atoms| {
+        let union = |key, index: &AtomIndex, atoms| {
             self.shared_set(key, || {
                 let mut words = vec![0; self.tables.words];
                 index.add(atoms, &mut words);

@@ -34,7 +34,7 @@ impl<'a> Walker<'a> {
     /// Calls `found` with the value, last states and length of each live entry under `root` that `bulk` leaves open.
     #[inline]
     pub fn walk(&mut self, trie: &Trie, root: u32, bulk: Option<&Bulk>, mut found: impl FnMut(u32, &[u32], u32)) {
-        if bulk.is_some_and(|bulk| bulk.settles(trie.node(root))) {
+        if bulk.is_some_and(|bulk| bulk.settles(trie.node(root), 0)) {
             return;
         }
         let alphabet = self.view.automaton.alphabet();
@@ -44,7 +44,7 @@ impl<'a> Walker<'a> {
             let (bulk, depth) = (bulk.filter(|_| frame.in_class), frame.depth + 1);
             for index in trie.children(frame.node) {
                 let node = trie.node(index);
-                if bulk.is_some_and(|bulk| bulk.settles(node)) {
+                if bulk.is_some_and(|bulk| bulk.settles(node, depth)) {
                     continue;
                 }
                 let start = self.states.len();

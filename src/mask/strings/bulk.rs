@@ -21,13 +21,13 @@ const FEW_EXITS: u32 = 1500;
 /// A class with fewer atoms than this has few enough tokens to walk.
 const USEFUL_ATOMS: u32 = 10;
 
-/// One verdict on every token of at most `length` characters, all but the first in `class`.
+/// A verdict on every token of at most `length` characters, all but the first in `class`.
 #[derive(Clone, Copy)]
 pub struct Bulk {
-    /// False only where the token budget refuses them.
-    pub allowed: bool,
+    /// Those up to this length are allowed. It is below `length` only where the token budget refuses the others.
+    pub allowed: u32,
     pub class: Atoms,
-    pub length: u32,
+    length: u32,
     /// Whether no longer token of the class is alive.
     exhaustive: bool,
     /// The atoms outside the class that may be alive after some of it.
@@ -90,7 +90,7 @@ impl<'a> Search<'a> {
     pub fn bulk(&mut self, branch: &Branch, ends: &mut Ends) -> Option<Bulk> {
         let state = Some(branch.target).filter(|&state| self.view.is_alive(state, 1))?;
         let seconds = self.atoms_where(|symbol| self.next(state, symbol).is_some());
-        let allowed = ends.keeps(state, 1);
+        let allowed = ends.keeps(state, 1).into();
         let first_only = Bulk { allowed, class: 0, length: 1, exhaustive: true, exits: seconds, seconds };
         let mut bulk = self.along_one_path(state, first_only, ends);
         let exits = self.tables.by_rest.weight(bulk.exits);
@@ -101,7 +101,7 @@ impl<'a> Search<'a> {
             bulk = wide.filter(|wide| self.tables.by_rest.weight(wide.exits) < exits).unwrap_or(bulk);
         }
         if !self.view.automaton.is_deterministic() {
-            allowed.then_some(Bulk { exhaustive: false, exits: !bulk.class, seconds: Atoms::MAX, ..bulk })
+            Some(Bulk { length: bulk.allowed, exhaustive: false, exits: !bulk.class, seconds: Atoms::MAX, ..bulk })
         } else if bulk.class.count_ones() >= USEFUL_ATOMS || bulk.class & FOREIGN != 0 {
             Some(bulk)
         } else {
@@ -113,7 +113,7 @@ impl<'a> Search<'a> {
     fn along_one_path(&self, mut state: u32, first_only: Bulk, ends: &mut Ends) -> Bulk {
         let commonest = self.branches(state).into_iter().max_by_key(|branch| self.tables.by_rest.weight(branch.atoms));
         let Some(Branch { symbol: lead, .. }) = commonest else { return first_only };
-        let (mut class, mut live, mut length) = (Atoms::MAX, 0, 1);
+        let (mut class, mut live, mut length, mut allowed) = (Atoms::MAX, 0, 1, first_only.allowed);
         let (mut scanned, mut scans) = (None, 0);
         let exhaustive = loop {
             let next = self.next(state, lead);
@@ -125,15 +125,19 @@ impl<'a> Search<'a> {
                     class &= if target == next { Atoms::MAX } else { !atoms };
                 }
             } else if ends.steady_depth() >= self.tables.longest() {
+                // A loop: every further step is like the last.
+                allowed = if allowed == length { self.tables.longest() } else { allowed };
                 length = self.tables.longest();
             }
-            match next.filter(|&next| length < self.tables.longest() && self.view.is_alive(next, length + 1)) {
-                None => break true,
-                Some(next) if scans > PATH_STATES || ends.keeps(next, length + 1) != first_only.allowed => break false,
-                Some(next) => (state, length) = (next, length + 1),
+            let next = next.filter(|&next| length < self.tables.longest() && self.view.is_alive(next, length + 1));
+            let Some(next) = next else { break true };
+            let kept = ends.keeps(next, length + 1);
+            if scans > PATH_STATES || (kept && allowed < length) {
+                break false;
             }
+            (state, length, allowed) = (next, length + 1, allowed + u32::from(kept));
         };
-        Bulk { class, length, exhaustive, exits: live & !class, ..first_only }
+        Bulk { allowed, class, length, exhaustive, exits: live & !class, ..first_only }
     }
 
     /// Explores breadth first, and keeps the atoms after which all the small letters alive now are alive still.
@@ -141,7 +145,7 @@ impl<'a> Search<'a> {
         let mut length = ends.steady_depth().min(self.tables.longest());
         let dead = |state| self.atoms_where(|symbol| self.next(state, symbol).is_none());
         let (mut class, mut live) = (!dead(start), 0);
-        let letters = class & LOWER;
+        let (letters, kept) = (class & LOWER, first_only.allowed > 0);
         let (mut queue, mut index) = (vec![(start, 1)], 0);
         let (mut seen, mut last) = (HashSet::from_iter([start]), start);
         while let Some(&(state, depth)) = queue.get(index) {
@@ -156,7 +160,7 @@ impl<'a> Search<'a> {
                 match next {
                     Some(next) if atoms & class == 0 || next == last => {}
                     Some(next) if seen.contains(&next) => last = next,
-                    Some(next) if dead(next) & letters == 0 && ends.keeps(next, depth + 1) == first_only.allowed => {
+                    Some(next) if dead(next) & letters == 0 && ends.keeps(next, depth + 1) == kept => {
                         seen.insert(next);
                         queue.push((next, depth + 1));
                     }
@@ -169,7 +173,8 @@ impl<'a> Search<'a> {
             }
             index += 1;
         }
-        let bulk = Bulk { class, length, exhaustive: false, exits: live & !class, ..first_only };
+        let allowed = if kept { length } else { 0 };
+        let bulk = Bulk { allowed, class, length, exhaustive: false, exits: live & !class, ..first_only };
         if index == queue.len() {
             self.closed = Some((seen, bulk));
         }

@@ -57,7 +57,7 @@ pub enum CostKey {
 
 pub struct Caches {
     pub states: Cache<Place, Arc<StateMask>>,
-    pub sets: Cache<SetKey, Arc<TokenSet>>,
+    pub sets: Cache<SetKey, Arc<[u32]>>,
     pub costs: Cache<CostKey, u32>,
 }
 
@@ -90,9 +90,9 @@ impl Weighter<Place, Arc<StateMask>> for Bytes {
     }
 }
 
-impl Weighter<SetKey, Arc<TokenSet>> for Bytes {
-    fn weight(&self, _: &SetKey, set: &Arc<TokenSet>) -> u64 {
-        (ITEM_BYTES + size_of::<TokenSet>() + set.heap_bytes()) as u64
+impl Weighter<SetKey, Arc<[u32]>> for Bytes {
+    fn weight(&self, _: &SetKey, set: &Arc<[u32]>) -> u64 {
+        (ITEM_BYTES + size_of_val(&**set)) as u64
     }
 }
 

@@ -20,15 +20,17 @@ const MOST_UTF8_BYTES: u32 = 3;
 const FEW_TOKENS: u32 = 100;
 
 /// A cached state, and its tokens if they are cached apart.
-struct Found(Arc<StateMask>, Option<Arc<TokenSet>>);
+struct Found(Arc<StateMask>, Option<Arc<[u32]>>);
 
 impl StringMasks {
     pub(super) fn fill_state(&self, view: View, allowance: u32, mask: &mut [u32], overwrite: bool) -> Arc<StateMask> {
         let ample = allowance >= view.rule.most_witness_bytes(view.at).saturating_add(MOST_PENDING_BYTES);
         let narrowed = if ample { None } else { self.narrowed(view, allowance) };
         let (Found(state, shared), cut) = narrowed.map_or_else(|| self.unnarrowed(view), |found| (found, None));
-        if let (Inside::Own(set), _) | (_, Some(set)) = (&state.inside, shared.as_deref()) {
-            set.write(cut.map(|length| self.tables.up_to(length)), mask, overwrite);
+        let filter = cut.map(|length| self.tables.up_to(length));
+        match (&state.inside, shared) {
+            (Inside::Own(set), _) => set.write(filter, mask, overwrite),
+            (Inside::Shared(_), words) => token_set::copy_within(mask, &words.unwrap_or_default(), filter, overwrite),
         }
         state
     }
@@ -121,9 +123,8 @@ impl StringMasks {
         }
 
         let mut mask = vec![0; tables.words];
-        bulks.sort_unstable_by_key(|(_, bulk)| (bulk.allowed, bulk.class, bulk.length));
-        let allowed = &bulks[bulks.partition_point(|(_, bulk)| !bulk.allowed)..];
-        for alike in allowed.chunk_by(|a, b| (a.1.class, a.1.length) == (b.1.class, b.1.length)) {
+        bulks.sort_unstable_by_key(|(_, bulk)| (bulk.class, bulk.allowed));
+        for alike in bulks.chunk_by(|a, b| (a.1.class, a.1.allowed) == (b.1.class, b.1.allowed)) {
             self.add_bulk(alike.iter().fold(0, |firsts, bulk| firsts | bulk.0), &alike[0].1, &mut mask);
         }
         let mut walker = Walker::new(view, &tables.pendings);
@@ -152,15 +153,13 @@ impl StringMasks {
         };
         let first = union(SetKey::First(firsts), &self.tables.by_first, firsts);
         let outside = union(SetKey::RestOutside(bulk.class), &self.tables.by_rest, !bulk.class);
-        if let (TokenSet::Dense(first), TokenSet::Dense(outside)) = (&*first, &*outside) {
-            let words = first.iter().zip(outside).zip(self.tables.up_to(bulk.length));
-            token_set::write(mask, words.map(|((first, outside), short)| first & !outside & short), false);
-        }
+        let words = first.iter().zip(&*outside).zip(self.tables.up_to(bulk.allowed));
+        token_set::write(mask, words.map(|((first, outside), short)| first & !outside & short), false);
     }
 
-    fn shared_set(&self, key: SetKey, words: impl FnOnce() -> Box<[u32]>) -> Arc<TokenSet> {
+    fn shared_set(&self, key: SetKey, words: impl FnOnce() -> Arc<[u32]>) -> Arc<[u32]> {
         self.caches.sets.get(&key).unwrap_or_else(|| {
-            let set = Arc::new(TokenSet::Dense(words()));
+            let set = words();
             self.caches.sets.insert(key, set.clone());
             set
         })

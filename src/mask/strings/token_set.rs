@@ -30,10 +30,19 @@ pub fn write(mask: &mut [u32], words: impl Iterator<Item = u32>, overwrite: bool
     }
 }
 
-/// As [`write`], for words that are in memory.
+/// As [`write()`], for words that are in memory.
 #[inline]
 pub fn copy(mask: &mut [u32], words: &[u32], overwrite: bool) {
     if overwrite { mask.copy_from_slice(words) } else { write(mask, words.iter().copied(), false) }
+}
+
+/// As [`copy`], for the tokens that are also in `filter`.
+#[inline]
+pub fn copy_within(mask: &mut [u32], words: &[u32], filter: Option<&[u32]>, overwrite: bool) {
+    match filter {
+        None => copy(mask, words, overwrite),
+        Some(filter) => write(mask, words.iter().zip(filter).map(|(a, b)| a & b), overwrite),
+    }
 }
 
 pub enum TokenSet {
@@ -64,12 +73,9 @@ impl TokenSet {
     /// Writes or adds the tokens that are also in `filter`.
     #[inline]
     pub fn write(&self, filter: Option<&[u32]>, mask: &mut [u32], overwrite: bool) {
-        match (self, filter) {
-            (TokenSet::Dense(words), None) => copy(mask, words, overwrite),
-            (TokenSet::Dense(words), Some(filter)) => {
-                write(mask, words.iter().zip(filter).map(|(a, b)| a & b), overwrite);
-            }
-            (TokenSet::Sparse(words), _) => {
+        match self {
+            TokenSet::Dense(words) => copy_within(mask, words, filter, overwrite),
+            TokenSet::Sparse(words) => {
                 if overwrite {
                     mask.fill(0);
                 }

@@ -1,5 +1,6 @@
 //! Runs the entries of a trie through a pattern.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::bulk::Bulk;
@@ -20,7 +21,8 @@ struct Frame {
 pub struct Walker<'a> {
     view: View<'a>,
     pendings: &'a [Decoder],
-    frames: Vec<Frame>,
+    /// Breadth first, which is the order of the nodes in memory.
+    frames: VecDeque<Frame>,
     states: Vec<u32>,
 }
 
@@ -28,7 +30,7 @@ impl<'a> Walker<'a> {
     pub fn new(view: View<'a>, pendings: &'a [Decoder]) -> Walker<'a> {
         let mut states = Vec::with_capacity(256);
         states.push(view.at.state);
-        Walker { view, pendings, frames: Vec::with_capacity(128), states }
+        Walker { view, pendings, frames: VecDeque::with_capacity(128), states }
     }
 
     /// Calls `found` with the value, last states and length of each live entry under `root` that `bulk` leaves open.
@@ -38,9 +40,9 @@ impl<'a> Walker<'a> {
             return;
         }
         let alphabet = self.view.automaton.alphabet();
-        self.frames.push(Frame { node: root, depth: 0, states: 0..1, in_class: true });
-        while let Some(frame) = self.frames.pop() {
-            self.states.truncate(frame.states.end as usize);
+        self.states.truncate(1);
+        self.frames.push_back(Frame { node: root, depth: 0, states: 0..1, in_class: true });
+        while let Some(frame) = self.frames.pop_front() {
             let (bulk, depth) = (bulk.filter(|_| frame.in_class), frame.depth + 1);
             for index in trie.children(frame.node) {
                 let node = trie.node(index);
@@ -62,7 +64,7 @@ impl<'a> Walker<'a> {
                 }
                 if !trie.children(index).is_empty() {
                     let in_class = bulk.is_some_and(|bulk| depth == 1 || bulk.class >> node.atom & 1 != 0);
-                    self.frames.push(Frame {
+                    self.frames.push_back(Frame {
                         node: index,
                         depth,
                         states: start as u32..self.states.len() as u32,
@@ -74,7 +76,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Pushes the distinct live states that `symbol` leads to.
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, from: &Range<u32>, symbol: Symbol, depth: u32) {
         let start = self.states.len();
         for index in from.clone() {

@@ -14,9 +14,12 @@ use crate::vocab::TokenId;
 /// The place of a distinct content among all of them, shorter ones first. The empty content is 0.
 type Rank = u32;
 
+/// What comes before the closing quote, decoded, and the tokens that have it.
+pub type CloserContent = (Box<[u8]>, Box<[TokenId]>);
+
 pub struct CloserTable {
     pub tails: Vec<Box<[u8]>>,
-    pub contents: Vec<(Box<[u8]>, Box<[TokenId]>)>,
+    pub contents: Vec<CloserContent>,
     /// The contents that a pattern can allow, but for the empty one, with their ranks as values.
     pub trie: Trie,
     /// For each tail, its tokens by rank.

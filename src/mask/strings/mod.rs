@@ -22,11 +22,11 @@ mod walk;
 
 use cache::Caches;
 use closers::CloserTable;
-pub use closers::Closers;
+pub use closers::{CloserContent, Closers};
 use tables::Tables;
 
 use crate::string::{Decoder, Position, StringRule};
-use crate::vocab::{TokenId, Vocabulary};
+use crate::vocab::Vocabulary;
 
 /// The string tables of one vocabulary, and the masks of the pattern states met so far.
 pub struct StringMasks {
@@ -52,7 +52,7 @@ impl StringMasks {
     }
 
     /// The decoded contents that come before the closing quote in a token, sorted, each with its tokens.
-    pub fn closer_contents(&self) -> &[(Box<[u8]>, Box<[TokenId]>)] {
+    pub fn closer_contents(&self) -> &[CloserContent] {
         &self.closers.contents
     }
 

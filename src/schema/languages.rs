@@ -1,0 +1,187 @@
+//! Turns a string's tests into automata, which are shared between schemas.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+
+use super::document::Place;
+use super::shape::{Counts, Language, StringShape, Test};
+use super::{Reader, Result};
+use crate::error::ErrorKind;
+use crate::pattern::{self, Automaton, Pattern, PatternError};
+use crate::string::StringRule;
+
+/// The work counted for each state of an automaton, whether it is built or found, so that refusals repeat.
+const STEPS_PER_STATE: usize = 16;
+
+/// An automaton, if any string passes, and the lengths that were kept out of it.
+type Built = std::result::Result<(Option<Arc<Automaton>>, Counts), PatternError>;
+
+/// Automata by the text of their tests, bounded in bytes.
+pub struct LanguageCache(Cache<String, Built, Bytes>);
+
+#[derive(Clone)]
+struct Bytes;
+
+impl Weighter<String, Built> for Bytes {
+    fn weight(&self, key: &String, built: &Built) -> u64 {
+        let automaton = built.as_ref().ok().and_then(|(automaton, _)| automaton.as_ref());
+        (size_of::<(String, Built)>() + key.len() + automaton.map_or(0, |automaton| automaton.memory_bytes())) as u64
+    }
+}
+
+impl LanguageCache {
+    pub fn new(bytes: usize) -> Self {
+        Self(Cache::with_weighter(1024, bytes as u64, Bytes))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.weight() as usize
+    }
+}
+
+pub struct Languages<'a> {
+    shared: &'a LanguageCache,
+    own: HashMap<Vec<Test<'a>>, Built>,
+    places: HashMap<&'a str, Place>,
+}
+
+impl<'a> Languages<'a> {
+    pub fn new(shared: &'a LanguageCache) -> Self {
+        Self { shared, own: HashMap::default(), places: HashMap::default() }
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// Remembers where `pattern` is written, for messages about it.
+    pub(super) fn pattern_at(&mut self, pattern: &'a str, place: Place) -> &'a str {
+        self.languages.places.entry(pattern).or_insert(place);
+        pattern
+    }
+
+    /// Whether `text` passes `test`. There must be an exact answer, so a pattern without an automaton is refused.
+    pub fn passes(&mut self, test: &Test<'a>, text: &str) -> Result<bool> {
+        self.charge(2 + text.len() / 4)?;
+        if let Language::Literals(list) = &test.language {
+            return Ok(list.binary_search(&text).is_ok() != test.negated);
+        }
+        let tests = std::slice::from_ref(test);
+        let (automaton, length) = self.automaton(tests)?.map_err(|error| self.pattern_refusal(tests, &error))?;
+        Ok(automaton.is_some_and(|automaton| automaton.matches(text)) && length.contains(text.chars().count()))
+    }
+
+    /// The literals of `shape` that pass its tests.
+    pub fn literals(&mut self, shape: &StringShape<'a>) -> Result<Vec<&'a str>> {
+        let mut literals = shape.literals.as_deref().unwrap_or_default().to_vec();
+        for test in &shape.tests {
+            let rule = self.string_rule(&StringShape::of_test(test.clone()))?;
+            self.charge(literals.iter().map(|text| 1 + text.len() / 4).sum())?;
+            literals.retain(|text| rule.as_ref().is_some_and(|rule| rule.matches(text)));
+        }
+        Ok(literals)
+    }
+
+    /// The rule for a shape without literals, if it has a string that can be written.
+    pub fn string_rule(&mut self, shape: &StringShape<'a>) -> Result<Option<StringRule>> {
+        let max_work = self.work_left;
+        let rule = match shape.tests.is_empty() {
+            true => StringRule::new(None, shape.length.min, shape.length.max, max_work),
+            false => self.automaton(&shape.tests)?.and_then(|(automaton, implied)| match implied.intersect(shape.length) {
+                Some(length) if automaton.is_some() => StringRule::new(automaton, length.min, length.max, max_work),
+                _ => Ok(None),
+            }),
+        };
+        match rule {
+            Ok(rule) => Ok(rule),
+            Err(error @ PatternError::Syntax(_)) => Err(self.pattern_refusal(&shape.tests, &error)),
+            Err(error) => {
+                let (place, why) = (self.pattern_place(&shape.tests), self.describe(&error));
+                self.note(crate::NoteKind::Narrowed, place, format!("{why}, so no string is written here"));
+                Ok(None)
+            }
+        }
+    }
+
+    fn automaton(&mut self, tests: &[Test<'a>]) -> Result<Built> {
+        for test in tests {
+            if let Language::Format(name) = test.language
+                && let Some(lost) = pattern::format(name).and_then(|format| format.narrowed)
+            {
+                self.narrow(format!("format `{name}`: {lost}"));
+            }
+        }
+        if let Some(built) = self.languages.own.get(tests) {
+            return Ok(built.clone());
+        }
+        let (key, max_states) = (format!("{tests:?}"), self.limits.pattern_states);
+        let built = self.languages.shared.0.get(&key).unwrap_or_else(|| {
+            let built = build(tests, max_states);
+            self.languages.shared.0.insert(key, built.clone());
+            built
+        });
+        let states = match &built {
+            Ok((automaton, _)) => automaton.as_ref().map_or(0, |automaton| automaton.state_count() as usize),
+            Err(PatternError::TooLarge) => 4 * max_states,
+            Err(_) => 0,
+        };
+        self.charge(STEPS_PER_STATE * (64 * tests.len() + states))?;
+        self.languages.own.insert(tests.to_vec(), built.clone());
+        Ok(built)
+    }
+
+    /// The place of the pattern at fault among `tests`.
+    fn pattern_place(&self, tests: &[Test<'a>]) -> Place {
+        let patterns = tests.iter().filter_map(|test| match test.language {
+            Language::Pattern(source) => Some(source),
+            _ => None,
+        });
+        let culprit = patterns.min_by_key(|source| Pattern::parse(source).is_ok());
+        culprit.and_then(|source| self.languages.places.get(source)).copied().unwrap_or(self.current)
+    }
+
+    fn describe(&self, error: &PatternError) -> String {
+        match error {
+            PatternError::TooLarge => format!("{error} for the `pattern_states` limit of {}", self.limits.pattern_states),
+            _ => error.to_string(),
+        }
+    }
+
+    fn pattern_refusal(&self, tests: &[Test<'a>], error: &PatternError) -> super::Stop {
+        let kind = match error {
+            PatternError::Syntax(_) => ErrorKind::Invalid,
+            PatternError::Unsupported(_) => ErrorKind::Unsupported,
+            PatternError::TooLarge => ErrorKind::Limit,
+        };
+        self.documents.error(kind, self.pattern_place(tests), self.describe(error)).into()
+    }
+
+    /// Refuses a pattern that keys are sorted by, unless it has an automaton.
+    pub fn require_automaton(&mut self, pattern: &'a str) -> Result<()> {
+        self.passes(&Test::new(Language::Pattern(pattern), false), "").map(drop)
+    }
+}
+
+fn build(tests: &[Test<'_>], max_states: usize) -> Built {
+    let mut length = Counts::default();
+    let mut terms = Vec::with_capacity(tests.len());
+    for test in tests {
+        let (pattern, min, max) = match &test.language {
+            Language::Literals(list) => (Pattern::literals(list), 0, u32::MAX),
+            Language::Pattern(source) => {
+                let pattern = Pattern::parse(source)?;
+                pattern.split_length().filter(|_| !test.negated).unwrap_or((pattern, 0, u32::MAX))
+            }
+            // To stay out of a format, stay out of everything that might be in it.
+            Language::Format(name) => match pattern::format(name) {
+                Some(format) if test.negated => (format.cover.clone(), 0, u32::MAX),
+                Some(format) => (format.accept.clone(), 0, format.max_length),
+                None => return Err(PatternError::Unsupported(format!("format `{name}`"))),
+            },
+        };
+        length = Counts { min: length.min.max(min), max: length.max.min(max) };
+        terms.push((pattern, test.negated));
+    }
+    Ok((Automaton::build(&terms, max_states)?.map(Arc::new), length))
+}

@@ -1,1 +1,107 @@
+//! Computes which tokens may come next. Whatever JSON itself fixes is computed once for a vocabulary, in [`Tables`].
+//!
+//! Every path here must give what running each token's bytes through the machine gives.
+
+mod in_string;
 pub mod strings;
+mod trie;
+mod walk;
+
+use self::strings::StringMasks;
+use self::trie::Trie;
+use crate::grammar::{Cost, Tariff};
+use crate::machine::{Machine, Phase, State};
+use crate::string::{Decoder, Position, StringRule};
+use crate::vocab::{TokenId, Vocabulary};
+
+pub struct Tables {
+    pub vocabulary: Vocabulary,
+    pub strings: StringMasks,
+    /// Every token by its bytes.
+    tokens: Trie,
+    /// What follows the closing quote in a token, with indices into [`StringMasks::tails`].
+    tails: Trie,
+    /// The bytes that can begin the content before a closing quote.
+    content_starts: [bool; 256],
+    longest_token: u32,
+}
+
+impl Tables {
+    pub fn new(vocabulary: Vocabulary, cache_bytes: usize) -> Self {
+        let strings = StringMasks::new(&vocabulary, cache_bytes);
+        let mut content_starts = [false; 256];
+        for &byte in strings.closer_contents().iter().filter_map(|(content, _)| content.first()) {
+            content_starts[usize::from(byte)] = true;
+        }
+        Self {
+            tokens: Trie::new(vocabulary.tokens().map(|(token, bytes)| (bytes, token)).collect()),
+            tails: Trie::new(strings.tails().iter().map(|tail| &**tail).zip(0..).collect()),
+            longest_token: vocabulary.tokens().map(|(_, bytes)| bytes.len() as u32).max().unwrap_or(0),
+            content_starts,
+            strings,
+            vocabulary,
+        }
+    }
+
+    /// The printable ASCII characters that have no token of their own. With them all, any JSON can be spelled.
+    pub fn missing_characters(&self) -> String {
+        (b' '..=b'~').filter(|&byte| !self.tokens.contains(&[byte])).map(char::from).collect()
+    }
+
+    /// Writes the tokens that can follow `state` and leave a way to finish for at most `allowance`. EOS is not among them.
+    #[inline]
+    pub fn fill(&self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, mask: &mut [u32]) {
+        let mark = machine.memory.mark();
+        if matches!(state.phase, Phase::String | Phase::Key) && state.decoder.is_clean() {
+            self.fill_in_string(machine, state, allowance, mask);
+        } else {
+            mask.fill(0);
+            walk::from_root(&self.tokens, machine, state, allowance, &mut walk::Tokens(mask));
+        }
+        machine.memory.truncate(mark);
+    }
+
+    /// Whether `token` can follow `state`: the definition that [`fill`](Self::fill) must match.
+    #[inline]
+    pub fn allows(&self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, token: TokenId) -> bool {
+        let (bytes, mark) = (self.vocabulary.token_bytes(token), machine.memory.mark());
+        let is_allowed = !bytes.is_empty() && machine.run(*state, bytes).is_some_and(|next| machine.is_viable(&next, allowance));
+        machine.memory.truncate(mark);
+        is_allowed
+    }
+
+    /// The tokens that begin with `prefix` and go on.
+    pub fn longer_tokens(&self, prefix: &[u8]) -> &[TokenId] {
+        self.tokens.find(prefix).map_or(&[], |node| self.tokens.values_below(node))
+    }
+
+    pub fn longest_token(&self) -> usize {
+        self.longest_token as usize
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.strings.memory_bytes() + self.tokens.memory_bytes() + self.tails.memory_bytes()
+    }
+}
+
+impl Tariff for Tables {
+    fn raw(&self, text: &str) -> Cost {
+        // The pieces that are priced raw are a few bytes long.
+        let splits = (1..=text.len()).filter(|&length| self.tokens.contains(&text.as_bytes()[..length]));
+        splits.map(|length| Cost::ONE + self.raw(&text[length..])).min().unwrap_or(Cost::ZERO)
+    }
+
+    fn content(&self, text: &str) -> Cost {
+        Cost(self.strings.count_tokens(text)).min(Cost::HUGE)
+    }
+
+    fn rest_of_string(&self, rule: &StringRule, at: Position, pending: Decoder) -> Cost {
+        Cost(self.strings.cost(rule, at, pending)).min(Cost::HUGE)
+    }
+}
+
+#[inline]
+pub fn set_bit(mask: &mut [u32], token: TokenId, is_allowed: bool) {
+    let word = &mut mask[token as usize / 32];
+    *word = *word & !(1 << (token % 32)) | u32::from(is_allowed) << (token % 32);
+}

@@ -104,6 +104,11 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Whether some string may pass the tests of `shape`. It is false only if none does.
+    pub fn has_strings(&mut self, shape: &StringShape<'a>) -> Result<bool> {
+        Ok(!matches!(self.automaton(&shape.tests)?, Ok((None, _))))
+    }
+
     fn automaton(&mut self, tests: &[Test<'a>]) -> Result<Built> {
         for test in tests {
             if let Language::Format(name) = test.language

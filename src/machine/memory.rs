@@ -1,0 +1,87 @@
+//! The append-only tables that states refer into.
+
+use super::seen::Seen;
+use super::{Phase, State, Thread};
+use crate::grammar::Span;
+use crate::string::unescape;
+
+/// An array or object, or the caller, waiting for a value.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Frame {
+    /// The phase once the value is there.
+    pub resume: Phase,
+    /// Whether a waiting thread wants unique items.
+    pub is_unique: bool,
+    pub parent: u32,
+    pub waiting: Span,
+    pub scope: u32,
+    /// Where the gap before the value begins.
+    pub start: u32,
+    /// Inside a unique array, a hash of the way from that array to the value. It is zero elsewhere.
+    pub path: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    /// The output so far. A step first cuts it to its state's length.
+    pub text: Vec<u8>,
+    pub(super) threads: Vec<Thread>,
+    pub(super) frames: Vec<Frame>,
+    /// The records of objects' progress.
+    pub records: Vec<u64>,
+    pub seen: Seen,
+    /// Scratch space, kept so that a step allocates nothing.
+    pub doubtful: Vec<u32>,
+    pub(super) bytes: Vec<u8>,
+    pub(super) nodes: Vec<u32>,
+    pub(super) hashes: Vec<super::identity::Partial>,
+}
+
+/// The size of a [`Memory`] at one time.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark {
+    threads: u32,
+    frames: u32,
+    records: u32,
+    seen: u32,
+}
+
+impl Memory {
+    #[inline]
+    pub fn mark(&self) -> Mark {
+        Mark { threads: self.threads.len() as u32, frames: self.frames.len() as u32, records: self.records.len() as u32, seen: self.seen.len() }
+    }
+
+    /// Forgets everything since `mark`, and with it every state made since.
+    #[inline]
+    pub fn truncate(&mut self, mark: Mark) {
+        self.threads.truncate(mark.threads as usize);
+        self.frames.truncate(mark.frames as usize);
+        self.records.truncate(mark.records as usize);
+        self.seen.truncate(mark.seen);
+    }
+
+    /// Whether another token can be added without overflowing an index.
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        (self.text.len() | self.threads.len() | self.records.len()) < 1 << 30
+    }
+
+    /// The text of the number or word in hand.
+    #[inline]
+    pub fn lexeme(&self, state: &State) -> &[u8] {
+        &self.text[state.start as usize..state.at as usize]
+    }
+}
+
+/// The whole characters of the string in hand.
+#[inline]
+pub(super) fn decoded<'a>(text: &'a [u8], scratch: &'a mut Vec<u8>, state: &State) -> &'a [u8] {
+    let raw = &text[state.start as usize..state.at as usize];
+    if state.escaped {
+        scratch.clear();
+        unescape(raw, scratch);
+        return scratch;
+    }
+    &raw[..state.depth as usize]
+}

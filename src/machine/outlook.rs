@@ -1,0 +1,192 @@
+//! Whether a state can be finished within an allowance, as far as can be told without trying.
+
+use super::gap::Gap;
+use super::seen::Shelf;
+use super::strings::Choices;
+use super::{Machine, Phase, Pricing, Role, State, Thread};
+use crate::grammar::{Cost, Span, WORDS};
+
+/// With room for this many free characters, a string has more endings than any text could have used up.
+const PLENTY_OF_CHARS: u32 = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Outlook {
+    Hopeless,
+    /// It depends on finding a value that has not been used.
+    Open,
+    Certain,
+}
+
+impl Outlook {
+    fn new(fits: bool, is_certain: bool) -> Self {
+        match (fits, is_certain) {
+            (false, _) => Self::Hopeless,
+            (true, false) => Self::Open,
+            (true, true) => Self::Certain,
+        }
+    }
+}
+
+impl<'a> Machine<'a> {
+    /// Whether the output can be finished from `state`, for at most `allowance` tokens if there is an allowance.
+    #[inline]
+    pub fn is_viable(&mut self, state: &State, allowance: Option<Cost>) -> bool {
+        let may_run_out = self.program.has_finite_keys && matches!(state.phase, Phase::ObjectStart | Phase::BeforeKey | Phase::Key);
+        if allowance.is_none() && !state.is_at_risk() && !may_run_out {
+            return true;
+        }
+        match self.outlook(state, allowance) {
+            Outlook::Open => self.search(*state, allowance),
+            outlook => outlook == Outlook::Certain,
+        }
+    }
+
+    pub(super) fn outlook(&mut self, state: &State, allowance: Option<Cost>) -> Outlook {
+        let budget = self.pricing.zip(allowance);
+        let mut best = Outlook::Hopeless;
+        for index in state.threads.start..state.threads.end {
+            let thread = self.memory.threads[index as usize];
+            best = best.max(match (state.phase, thread.role) {
+                (Phase::String | Phase::Key, Role::String { rule, at }) => {
+                    let rule = &self.program.strings[rule as usize];
+                    let fits = budget.is_none_or(|(pricing, allowance)| {
+                        pricing.tariff.rest_of_string(rule, at, state.decoder) + Cost::ONE + thread.after <= allowance
+                    });
+                    let has_plenty = budget.is_none() && (rule.is_endless() || rule.free_room(at) > PLENTY_OF_CHARS);
+                    let may_be_known = state.phase == Phase::Key || state.is_at_risk();
+                    Outlook::new(fits, !fits || has_plenty || !may_be_known || !self.may_repeat(state, &thread))
+                }
+                (Phase::String | Phase::Key, _) => self.outlook_of_choices(state, &thread, budget),
+                (Phase::ObjectStart | Phase::BeforeKey, _) => self.outlook_before_key(state, &thread, budget),
+                _ => {
+                    let fits = budget.is_none_or(|(pricing, allowance)| self.cost(state, &thread, pricing) <= allowance);
+                    Outlook::new(fits, !state.is_at_risk())
+                }
+            });
+            if best == Outlook::Certain {
+                break;
+            }
+        }
+        best
+    }
+
+    /// The cost of finishing outside strings and keys.
+    #[inline]
+    fn cost(&self, state: &State, thread: &Thread, pricing: Pricing<'a>) -> Cost {
+        let (costs, owed) = (pricing.costs, Cost((state.gap == Gap::OWED).into()));
+        let rest = self.cost_after(thread);
+        match (state.phase, thread.role) {
+            (Phase::BeforeValue, _) => owed + costs.nodes[thread.child as usize] + rest,
+            (Phase::AfterKey, _) => Cost::ONE + costs.punctuation.space + costs.nodes[thread.child as usize] + rest,
+            (Phase::Word(word), _) => pricing.tariff.raw(&WORDS[usize::from(word)].0[(state.at - state.start) as usize..]) + rest,
+            (_, Role::Number { rule, state: number }) => {
+                Cost(self.program.numbers[rule as usize].finish_cost(number, self.memory.lexeme(state))) + rest
+            }
+            (Phase::ArrayStart, _) if !self.array_may_close(thread) => rest.without(costs.punctuation.comma),
+            _ => rest,
+        }
+    }
+
+    /// The cost of the output after the child of an array or object, or after a scalar.
+    #[inline]
+    fn cost_after(&self, thread: &Thread) -> Cost {
+        match (thread.role, self.pricing) {
+            (Role::Array { rule, state, count }, Some(pricing)) => {
+                pricing.costs.arrays[rule as usize].finish(&self.program.arrays[rule as usize], state, count) + Cost::ONE + thread.after
+            }
+            (Role::Object { rest, .. }, _) => rest + Cost::ONE + thread.after,
+            _ => thread.after,
+        }
+    }
+
+    /// The least cost after the child that the threads from `first` on wait for.
+    #[inline]
+    pub(super) fn cost_after_child(&self, first: u32, end: u32) -> Cost {
+        if self.pricing.is_none() {
+            return Cost::ZERO;
+        }
+        let waiting = &self.memory.threads[first as usize..end as usize];
+        let same_child = waiting.iter().take_while(|thread| thread.child == waiting[0].child);
+        same_child.map(|thread| self.cost_after(thread)).min().unwrap_or(Cost::NEVER)
+    }
+
+    fn outlook_before_key(&mut self, state: &State, thread: &Thread, budget: Option<(Pricing<'a>, Cost)>) -> Outlook {
+        let Role::Object { rule, progress, rest } = thread.role else { return Outlook::Hopeless };
+        let (object, records) = (&self.program.objects[rule as usize], &self.memory.records);
+        let (may_close, regions) = (state.phase == Phase::ObjectStart && progress.may_close(records), object.regions(progress, records));
+        let Some((pricing, allowance)) = budget else {
+            let is_endless = regions.iter().any(|region| self.program.strings[region.key as usize].is_endless());
+            return Outlook::new(true, is_endless || !state.is_at_risk() && (may_close || progress.may_declared(records)));
+        };
+        if may_close {
+            return Outlook::new(Cost::ONE + thread.after <= allowance, !state.is_at_risk());
+        }
+        let quote = if state.gap == Gap::OWED { pricing.costs.punctuation.space_and_quote } else { Cost::ONE };
+        let Some(allowance) = allowance.0.checked_sub(quote.0).map(Cost) else { return Outlook::Hopeless };
+        let keys = Thread { role: Role::Keys { rule, progress, span: object.keys.all() }, ..*thread };
+        if self.any_choice(&State { depth: 0, ..*state }, &keys, rest, Some((pricing, allowance)), |_, _| true) {
+            return Outlook::new(true, !state.is_at_risk());
+        }
+        Outlook::new(!regions.is_empty(), false)
+    }
+
+    fn outlook_of_choices(&mut self, state: &State, thread: &Thread, budget: Option<(Pricing<'a>, Cost)>) -> Outlook {
+        if budget.is_none() && !state.is_at_risk() {
+            return Outlook::Certain;
+        }
+        let rest = match thread.role {
+            Role::Keys { .. } => match self.memory.threads[thread.owner as usize].role {
+                Role::Object { rest, .. } => rest,
+                _ => Cost::ZERO,
+            },
+            _ => Cost::ZERO,
+        };
+        let mut fits = false;
+        let is_certain = self.any_choice(state, thread, rest, budget, |machine, text| {
+            fits = true;
+            !state.is_at_risk() || !machine.memory.seen.contains(Shelf::Parts(machine.path(state)), text, state.at + 1)
+        });
+        Outlook::new(fits, is_certain)
+    }
+
+    /// Whether some literal or declared key of `thread` fits the budget and passes `test`.
+    fn any_choice(&mut self, state: &State, thread: &Thread, rest: Cost, budget: Option<(Pricing<'a>, Cost)>, mut test: impl FnMut(&Self, &[u8]) -> bool) -> bool {
+        let program = self.program;
+        let literals = match thread.role {
+            Role::Keys { rule, .. } => &program.objects[rule as usize].keys,
+            Role::Literals { rule, .. } => &program.literals[rule as usize],
+            _ => return false,
+        };
+        let Some(mut span) = self.choices(thread).map(|choices| choices.span) else { return false };
+        while let Some(index) = Choices::of(program, &self.memory.records, thread).and_then(|choices| choices.first(span)) {
+            span = Span { start: index + 1, ..span };
+            let mut text = &literals.get(index)[state.depth as usize..];
+            let mut begun = Cost::ZERO;
+            if !state.decoder.is_clean() {
+                let Some(c) = text.chars().next().filter(|c| state.decoder.candidates().any(|range| range.contains(c))) else { continue };
+                (text, begun) = (&text[c.len_utf8()..], Cost(state.decoder.bytes_to_finish(c)));
+            }
+            if let Some((pricing, allowance)) = budget {
+                let (costs, mut whole) = (pricing.costs, None);
+                let fixed = begun + Cost::ONE + thread.after + match thread.role {
+                    Role::Keys { rule, progress, .. } => {
+                        let (object, prices) = (&program.objects[rule as usize], &costs.objects[rule as usize]);
+                        whole = (text.len() == literals.bytes(index).len()).then(|| prices.key(index));
+                        let others = object.finish_after_key(progress, index, rest, prices, &mut self.memory.records);
+                        costs.punctuation.colon + costs.nodes[object.values[index as usize] as usize] + others
+                    }
+                    _ => Cost::ZERO,
+                };
+                // Plain text never costs more than its length, which mostly settles it without counting tokens.
+                let is_short = fixed + Cost(text.len() as u32) <= allowance && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+                if !is_short && (fixed > allowance || fixed + whole.unwrap_or_else(|| pricing.tariff.content(text)) > allowance) {
+                    continue;
+                }
+            }
+            if test(self, literals.bytes(index)) {
+                return true;
+            }
+        }
+        false
+    }
+}

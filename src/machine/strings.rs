@@ -1,0 +1,249 @@
+//! The steps inside strings and keys. Escapes and UTF-8 are decoded once, in front of every rule.
+
+use super::gap::Gap;
+use super::memory::decoded;
+use super::seen::Shelf;
+use super::{Machine, Phase, Role, State, Thread};
+use crate::grammar::{Literals, Member, Program, Span, bits};
+use crate::string::{Char, Decoded, Decoder};
+
+/// The literals or declared keys that a thread can still become.
+#[derive(Clone, Copy)]
+pub struct Choices<'a> {
+    pub literals: &'a Literals,
+    pub span: Span,
+    /// For keys, those that may come now.
+    allowed: Option<&'a [u64]>,
+}
+
+impl<'a> Choices<'a> {
+    #[inline]
+    pub fn of(program: &'a Program, records: &'a [u64], thread: &Thread) -> Option<Self> {
+        match thread.role {
+            Role::Literals { rule, span } => Some(Self { literals: &program.literals[rule as usize], span, allowed: None }),
+            Role::Keys { rule, progress, span } => {
+                let object = &program.objects[rule as usize];
+                Some(Self { literals: &object.keys, span, allowed: Some(object.allowed(progress, records)) })
+            }
+            _ => None,
+        }
+    }
+
+    /// The first choice in `span`.
+    #[inline]
+    pub fn first(&self, span: Span) -> Option<u32> {
+        match self.allowed {
+            Some(allowed) => bits::next(allowed, span.start, span.end),
+            None => (!span.is_empty()).then_some(span.start),
+        }
+    }
+
+    /// The choice that is exactly the `depth` bytes so far.
+    #[inline]
+    pub fn exact(&self, depth: u32) -> Option<u32> {
+        self.first(self.span).filter(|&first| self.literals.bytes(first).len() == depth as usize)
+    }
+}
+
+impl Thread {
+    #[inline]
+    fn with_span(mut self, narrowed: Span) -> Self {
+        if let Role::Literals { span, .. } | Role::Keys { span, .. } = &mut self.role {
+            *span = narrowed;
+        }
+        self
+    }
+}
+
+impl Machine<'_> {
+    #[inline]
+    pub fn choices(&self, thread: &Thread) -> Option<Choices<'_>> {
+        Choices::of(self.program, &self.memory.records, thread)
+    }
+
+    #[inline]
+    pub(super) fn step_string(&mut self, state: State, byte: u8) -> Option<State> {
+        match state.decoder.step(byte) {
+            Decoded::Char(c) => self.take_char(state, c),
+            Decoded::Pending(decoder) => self.begin_char(State { escaped: state.escaped || byte == b'\\', decoder, ..state }),
+            Decoded::Close => self.close_string(state, true),
+            Decoded::Invalid => None,
+        }
+    }
+
+    #[inline]
+    fn take_char(&mut self, state: State, c: Char) -> Option<State> {
+        let (program, mut forked) = (self.program, false);
+        let mut threads = self.map_threads(state.threads, |machine, _, thread| match thread.role {
+            Role::String { rule, at } => {
+                let (threads, mut count) = (&mut machine.memory.threads, 0);
+                program.strings[rule as usize].step(at, c, |at| {
+                    threads.push(Thread { role: Role::String { rule, at }, ..thread });
+                    count += 1;
+                });
+                forked |= count > 1 || program.strings[rule as usize].automaton().is_some_and(|automaton| !automaton.is_deterministic());
+            }
+            _ => {
+                let Some(choices) = machine.choices(&thread).filter(|_| !c.needless_escape) else { return };
+                let mut span = choices.span;
+                for (&byte, depth) in c.value.encode_utf8(&mut [0; 4]).as_bytes().iter().zip(state.depth..) {
+                    span = choices.literals.narrow(span, depth, byte);
+                }
+                if choices.first(span).is_some() {
+                    machine.memory.threads.push(thread.with_span(span));
+                }
+            }
+        })?;
+        if forked {
+            threads = self.dedup_threads(threads, |thread| match thread.role {
+                Role::String { rule, at } => (thread.owner, rule, Some(at)),
+                Role::Literals { rule, .. } | Role::Keys { rule, .. } => (thread.owner, rule, None),
+                _ => Default::default(),
+            });
+        }
+        if self.threads(&state) == &self.memory.threads[threads.indices()] {
+            // Most characters change nothing, and then need no memory.
+            self.memory.threads.truncate(threads.start as usize);
+            threads = state.threads;
+        }
+        Some(State { threads, decoder: Decoder::default(), depth: state.depth + c.value.len_utf8() as u32, ..state })
+    }
+
+    fn begin_char(&mut self, state: State) -> Option<State> {
+        let threads = self.filter_threads(state.threads, |machine, thread| match thread.role {
+            Role::String { rule, at } => machine.program.strings[rule as usize].admits(at, state.decoder),
+            _ => machine.choices(thread).is_some_and(|choices| {
+                let mut spans = state.decoder.candidates().map(|range| choices.literals.narrow_to_chars(choices.span, state.depth, range));
+                spans.any(|span| choices.first(span).is_some())
+            }),
+        })?;
+        Some(State { threads, ..state })
+    }
+
+    /// Closes the string as if its content had gone on to something that every thread accepts and that is new.
+    pub fn close_unseen_string(&mut self, mut state: State) -> Option<State> {
+        self.memory.text.truncate(state.at as usize);
+        self.memory.text.push(b'"');
+        (state.at, state.risk) = (state.at + 1, 0);
+        self.close_string(state, false)
+    }
+
+    fn close_string(&mut self, mut state: State, is_known: bool) -> Option<State> {
+        if self.path(&state) != 0 {
+            let (text, mut scratch) = (std::mem::take(&mut self.memory.text), std::mem::take(&mut self.memory.bytes));
+            let content = decoded(&text, &mut scratch, &state);
+            self.record_part(&mut state, content);
+            (self.memory.text, self.memory.bytes) = (text, scratch);
+        }
+        if state.phase == Phase::Key {
+            return self.close_key(state, is_known);
+        }
+        self.end_value(state, |machine, thread| match thread.role {
+            Role::String { rule, at } => !is_known || machine.program.strings[rule as usize].accepts(at),
+            _ => machine.choices(thread).is_some_and(|choices| choices.exact(state.depth).is_some()),
+        })
+    }
+
+    fn close_key(&mut self, state: State, is_known: bool) -> Option<State> {
+        let program = self.program;
+        let (mut previous, mut is_undeclared) = (None, false);
+        let threads = self.map_threads(state.threads, |machine, _, key| {
+            let parent = machine.memory.threads[key.owner as usize];
+            let (Role::Object { rule, progress, .. }, true) = (parent.role, previous != Some(key.owner)) else { return };
+            let object = &program.objects[rule as usize];
+            let (member, child) = match key.role {
+                Role::String { rule, at } if is_known && !program.strings[rule as usize].accepts(at) => return,
+                Role::String { .. } => {
+                    let memory = &mut *machine.memory;
+                    let name = decoded(&memory.text, &mut memory.bytes, &state);
+                    if is_known && (object.keys.find(name).is_some() || memory.seen.contains(Shelf::Keys(state.scope), name, state.at)) {
+                        return;
+                    }
+                    is_undeclared = true;
+                    (Member::Other, key.child)
+                }
+                _ => match machine.choices(&key).and_then(|choices| choices.exact(state.depth)) {
+                    Some(index) => (Member::Declared(index), object.values[index as usize]),
+                    None => return,
+                },
+            };
+            previous = Some(key.owner);
+            let progress = object.advance(progress, member, &program.reach.objects[rule as usize], &mut machine.memory.records);
+            let role = machine.object_role(rule, progress);
+            machine.memory.threads.push(Thread { role, child, ..parent });
+        })?;
+        let memory = &mut *self.memory;
+        if is_undeclared {
+            memory.seen.insert(Shelf::Keys(state.scope), decoded(&memory.text, &mut memory.bytes, &state), state.at);
+        }
+        if threads.len() > 1 {
+            memory.threads[threads.indices()].sort_unstable_by_key(|thread| thread.child);
+        }
+        Some(State { phase: Phase::AfterKey, gap: Gap::after_token(program.whitespace), threads, ..state })
+    }
+
+    /// Whether the content of the string in hand bears on what may follow it.
+    pub fn content_matters(&self, state: &State) -> bool {
+        state.phase == Phase::Key || self.path(state) != 0
+    }
+
+    /// The sets of earlier strings that the string in hand must be compared with.
+    fn shelves(&self, state: &State) -> impl Iterator<Item = Shelf> + use<> {
+        let keys = (state.phase == Phase::Key).then_some(Shelf::Keys(state.scope));
+        keys.into_iter().chain(state.is_at_risk().then(|| Shelf::Parts(self.path(state))))
+    }
+
+    /// The declared keys that an undeclared key's thread must not become.
+    fn declared_keys<'p>(program: &'p Program, threads: &[Thread], state: &State, thread: &Thread) -> Option<&'p Literals> {
+        match (state.phase, thread.role) {
+            (Phase::Key, Role::String { .. }) => match threads[thread.owner as usize].role {
+                Role::Object { rule, .. } => Some(&program.objects[rule as usize].keys),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Whether the string in hand may still become a known one: a declared or earlier key, or a part of an earlier item.
+    pub(super) fn may_repeat(&mut self, state: &State, thread: &Thread) -> bool {
+        let mut shelves = self.shelves(state);
+        let memory = &mut *self.memory;
+        let declared = Self::declared_keys(self.program, &memory.threads, state, thread);
+        let prefix = decoded(&memory.text, &mut memory.bytes, state);
+        declared.is_some_and(|keys| !keys.with_prefix(prefix).is_empty())
+            || shelves.any(|shelf| memory.seen.with_prefix(shelf, prefix, state.at + 1).next().is_some())
+    }
+
+    /// Whether any thread [may repeat](Self::may_repeat) a known string.
+    pub fn any_may_repeat(&mut self, state: &State) -> bool {
+        state.threads.indices().any(|index| {
+            let thread = self.memory.threads[index];
+            matches!(thread.role, Role::String { .. }) && self.may_repeat(state, &thread)
+        })
+    }
+
+    /// Calls `visit` with what each known string adds to the one in hand, where that is nothing or begins with
+    /// a byte that is `wanted`. `state` must be an accepted one.
+    pub fn known_rests(&mut self, state: &State, wanted: impl Fn(u8) -> bool, mut visit: impl FnMut(&[u8])) {
+        let shelves = self.shelves(state);
+        let memory = &mut *self.memory;
+        let prefix = decoded(&memory.text, &mut memory.bytes, state);
+        let threads = &memory.threads[state.threads.indices()];
+        for keys in threads.iter().filter_map(|thread| Self::declared_keys(self.program, &memory.threads, state, thread)) {
+            let mut span = keys.with_prefix(prefix);
+            while !span.is_empty() {
+                let rest = &keys.bytes(span.start)[prefix.len()..];
+                span.start = match rest.first() {
+                    Some(&byte) if !wanted(byte) => keys.run_end(span, state.depth, byte),
+                    _ => {
+                        visit(rest);
+                        span.start + 1
+                    }
+                };
+            }
+        }
+        for shelf in shelves {
+            memory.seen.rests(shelf, prefix, &wanted, &mut visit);
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Walks a trie beside the machine. It tries only the bytes that can come, and takes whitespace, digits and the
+//! content of free strings in bulk.
+
+use super::trie::{Below, Node, Trie};
+use crate::grammar::Cost;
+use crate::machine::gap::Gap;
+use crate::machine::{ByteSet, Machine, Phase, Role, State};
+
+/// With this many more free digits, a number has more endings than any text could have used up.
+const PLENTY_OF_DIGITS: u32 = 10;
+
+/// Takes the values that a walk finds.
+pub trait Sink {
+    fn allow(&mut self, values: &[u32]);
+
+    /// Called after each step. If it returns true, the walk leaves the node and all below it to the sink.
+    #[inline]
+    fn defers(&mut self, _machine: &Machine<'_>, _trie: &Trie, _node: &Node) -> bool {
+        false
+    }
+}
+
+/// Sets tokens in a mask.
+pub struct Tokens<'m>(pub &'m mut [u32]);
+
+impl Sink for Tokens<'_> {
+    #[inline]
+    fn allow(&mut self, tokens: &[u32]) {
+        for &token in tokens {
+            self.0[token as usize / 32] |= 1 << (token % 32);
+        }
+    }
+}
+
+/// Finds the values whose bytes can follow `state`, the empty one too.
+#[inline]
+pub fn from_root(trie: &Trie, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, sink: &mut impl Sink) {
+    Walk { trie, machine, allowance, sink }.visit(trie.root(), state, true);
+}
+
+/// Finds the values that begin with the byte of `child`, a child of the root, and can follow `state`.
+pub fn from_child(trie: &Trie, child: &Node, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, sink: &mut impl Sink) {
+    Walk { trie, machine, allowance, sink }.enter(child, state);
+}
+
+struct Walk<'w, 'm, S> {
+    trie: &'w Trie,
+    machine: &'w mut Machine<'m>,
+    allowance: Option<Cost>,
+    sink: &'w mut S,
+}
+
+impl<S: Sink> Walk<'_, '_, S> {
+    #[inline]
+    fn enter(&mut self, child: &Node, state: &State) {
+        let mark = self.machine.memory.mark();
+        let next = self.machine.step(*state, child.byte);
+        if !self.sink.defers(self.machine, self.trie, child)
+            && let Some(next) = next
+        {
+            self.visit(child, &next, false);
+        }
+        self.machine.memory.truncate(mark);
+    }
+
+    fn visit(&mut self, node: &Node, state: &State, is_root: bool) {
+        let trie = self.trie;
+        let blanks = match state.gap {
+            gap if is_root && gap.is_flexible() => trie.blanks_from_root(gap),
+            Gap::FLEXIBLE => trie.blanks_below(node),
+            _ => &[],
+        };
+        let takes_all = !node.is_leaf() && node.below != Below::Mixed && self.takes_all_below(node, state);
+        if (node.has_values() || !blanks.is_empty() || takes_all) && self.machine.is_viable(state, self.allowance) {
+            self.sink.allow(trie.values(node));
+            self.sink.allow(blanks);
+            if takes_all {
+                return self.sink.allow(trie.values_below(node));
+            }
+        }
+        if self.sink.defers(self.machine, trie, node) || node.is_leaf() {
+            return;
+        }
+        let mut candidates = self.machine.candidates(state);
+        match state.gap {
+            Gap::ONE_SPACE => candidates.ascii |= 1 << b' ',
+            gap if gap.is_flexible() => candidates.ascii |= node.mixed_blanks(),
+            _ => {}
+        }
+        self.visit_children(node, state, candidates);
+        if state.phase == Phase::Number && node.ascii() & const { ByteSet::BLANKS | ByteSet::bits(b",]}") } != 0 {
+            self.visit_after_number(node, state, is_root);
+        }
+    }
+
+    #[inline]
+    fn visit_children(&mut self, node: &Node, state: &State, candidates: ByteSet) {
+        let mut bytes = candidates.ascii & node.ascii();
+        while bytes != 0 {
+            self.enter(self.trie.ascii_child(node, bytes.trailing_zeros() as u8), state);
+            bytes &= bytes - 1;
+        }
+        if candidates.beyond_ascii {
+            self.trie.other_children(node).iter().for_each(|child| self.enter(child, state));
+        }
+    }
+
+    /// Whatever is no part of a number ends it in the same way, so that is done once.
+    fn visit_after_number(&mut self, node: &Node, state: &State, is_root: bool) {
+        let mark = self.machine.memory.mark();
+        if let Some(ended) = self.machine.end_number(*state) {
+            let mut candidates = self.machine.candidates(&ended);
+            if ended.gap.is_flexible() {
+                candidates.ascii |= node.mixed_blanks();
+                if self.machine.is_viable(&ended, self.allowance) {
+                    self.sink.allow(if is_root { self.trie.blanks_from_root(ended.gap) } else { self.trie.blanks_below(node) });
+                }
+            }
+            self.visit_children(node, &ended, candidates);
+        }
+        self.sink.defers(self.machine, self.trie, node);
+        self.machine.memory.truncate(mark);
+    }
+
+    /// Whether everything below `node` is allowed, if `state` itself is viable.
+    #[inline]
+    fn takes_all_below(&self, node: &Node, state: &State) -> bool {
+        let (program, height) = (self.machine.program, u32::from(node.height));
+        let may_be_known = state.is_at_risk() || state.phase == Phase::Key;
+        self.machine.threads(state).iter().any(|thread| match thread.role {
+            Role::String { rule, at } if state.decoder.is_clean() => {
+                // A known string is left in a few more characters.
+                let margin = if may_be_known { super::in_string::CHARS_TO_DIFFER } else { 0 };
+                let rule = &program.strings[rule as usize];
+                rule.free_room(at) >= height + margin
+                    && self.allowance.is_none_or(|allowance| Cost(rule.missing(at)) + Cost(margin + 1) + thread.after <= allowance)
+            }
+            Role::Number { rule, state: number } if node.below == Below::Digits => {
+                let (rule, text) = (&program.numbers[rule as usize], self.machine.memory.lexeme(state));
+                match self.allowance {
+                    None => rule.free_digits(number, text) >= height + if may_be_known { PLENTY_OF_DIGITS } else { 0 },
+                    Some(allowance) => {
+                        !may_be_known && rule.free_digits(number, text) >= height && Cost(rule.cost_after_digits(number, text, height)) + thread.after <= allowance
+                    }
+                }
+            }
+            _ => false,
+        })
+    }
+}

@@ -40,7 +40,12 @@ impl Compiler {
     pub fn with_limits(vocabulary: Vocabulary, limits: Limits) -> Self {
         let for_automata = limits.cache_bytes / 4;
         let tables = Arc::new(Tables::new(vocabulary, limits.cache_bytes - for_automata));
-        Self { missing_characters: tables.missing_characters(), tables, languages: LanguageCache::new(for_automata), limits }
+        Self {
+            missing_characters: tables.missing_characters(),
+            tables,
+            languages: LanguageCache::new(for_automata),
+            limits,
+        }
     }
 
     /// The vocabulary that the grammars are for.
@@ -83,13 +88,19 @@ impl Compiler {
         if self.missing_characters.is_empty() {
             return Ok(());
         }
-        let message = format!("the vocabulary needs a token for each printable ASCII character, and lacks {:?}", self.missing_characters);
+        let message = format!(
+            "the vocabulary needs a token for each printable ASCII character, and lacks {:?}",
+            self.missing_characters
+        );
         Err(SchemaError::new(ErrorKind::Unsupported, "", message))
     }
 }
 
 impl fmt::Debug for Compiler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Compiler").field("vocabulary", self.vocabulary()).field("limits", &self.limits).finish_non_exhaustive()
+        f.debug_struct("Compiler")
+            .field("vocabulary", self.vocabulary())
+            .field("limits", &self.limits)
+            .finish_non_exhaustive()
     }
 }

@@ -134,9 +134,11 @@ impl Costs {
         let words = WORDS.map(|(word, bit)| (tariff.raw(word), bit));
         let scalar = |rule: &Rule| match *rule {
             Rule::Number(index) => Cost(program.numbers[index as usize].finish_cost(NumberState::START, b"")),
-            Rule::String(index) => {
-                punctuation.quoted(tariff.rest_of_string(&program.strings[index as usize], Position::START, Decoder::default()))
-            }
+            Rule::String(index) => punctuation.quoted(tariff.rest_of_string(
+                &program.strings[index as usize],
+                Position::START,
+                Decoder::default(),
+            )),
             Rule::Literals(index) => {
                 // Any one will do, so a few of the shortest are enough to price.
                 let literals = &program.literals[index as usize];
@@ -163,7 +165,8 @@ impl Costs {
         let mut changed = false;
         let mut scratch = Vec::new();
         for (index, node) in program.nodes.iter().enumerate().rev() {
-            let cost = node.rules.iter().map(|&rule| self.reprice(program, rule, &mut scratch)).fold(Cost::NEVER, Cost::min);
+            let cost =
+                node.rules.iter().map(|&rule| self.reprice(program, rule, &mut scratch)).fold(Cost::NEVER, Cost::min);
             changed |= cost < self.nodes[index];
             self.nodes[index] = self.nodes[index].min(cost);
         }

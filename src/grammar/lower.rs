@@ -15,12 +15,20 @@ use crate::schema::shape::{ArrayShape, ObjectShape, StringShape, Term, Terms, Un
 use crate::schema::{LanguageCache, Place, Reader, Result, Stop};
 
 /// Compiles a schema's text.
-pub fn compile(schema: &str, options: &Options, limits: Limits, languages: &LanguageCache) -> std::result::Result<(Program, Report), SchemaError> {
+pub fn compile(
+    schema: &str,
+    options: &Options,
+    limits: Limits,
+    languages: &LanguageCache,
+) -> std::result::Result<(Program, Report), SchemaError> {
     let arena = Bump::new();
-    let compiled = Reader::new(&arena, schema, options, limits, languages).and_then(|reader| Lowering::new(reader, options).run());
+    let compiled =
+        Reader::new(&arena, schema, options, limits, languages).and_then(|reader| Lowering::new(reader, options).run());
     compiled.map_err(|stop| match stop {
         Stop::Refused(error) => *error,
-        Stop::Busy => SchemaError::new(ErrorKind::Unsupported, "", "the schema's references form a cycle that cannot be expanded"),
+        Stop::Busy => {
+            SchemaError::new(ErrorKind::Unsupported, "", "the schema's references form a cycle that cannot be expanded")
+        }
     })
 }
 
@@ -129,7 +137,8 @@ impl<'a> Lowering<'a> {
 
     fn number(&mut self, set: &NumberSet) -> Result<std::ops::Range<u32>> {
         if !self.numbers.contains_key(set) {
-            let rules = NumberRule::compile(set).map_err(|error| self.reader.refuse(ErrorKind::Limit, error.to_string()))?;
+            let rules =
+                NumberRule::compile(set).map_err(|error| self.reader.refuse(ErrorKind::Limit, error.to_string()))?;
             self.reader.charge(64 * rules.len())?;
             let start = self.program.numbers.len() as u32;
             self.program.numbers.extend(rules);

@@ -28,7 +28,9 @@ impl<'a> Lowering<'a> {
         clauses.retain(|clause| clause.counts != Default::default());
         let prefix = clauses.iter().map(|clause| clause.from as usize).fold(shape.prefix_len(), usize::max);
         // A state's number is its position and each clause's count, in mixed radix.
-        let radix = |clause: &Contains| u64::from(if clause.counts.max == UNBOUNDED { clause.counts.min } else { clause.counts.max }) + 1;
+        let radix = |clause: &Contains| {
+            u64::from(if clause.counts.max == UNBOUNDED { clause.counts.min } else { clause.counts.max }) + 1
+        };
         let tallies = clauses.iter().map(radix).fold(1, u64::saturating_mul);
         let edges = tallies.saturating_mul(prefix as u64 + 1).saturating_mul(1 << clauses.len().min(32));
         if !clauses.is_empty() && edges > MAX_COUNTING_EDGES {

@@ -60,12 +60,18 @@ impl<'a> Lowering<'a> {
             cases = combined;
         }
         if cases.iter().any(|case| case.witnesses.len() > 1) {
-            self.reader.narrow("where undeclared members must break several schemas, each breaks one, in the schemas' order");
+            self.reader
+                .narrow("where undeclared members must break several schemas, each breaks one, in the schemas' order");
         }
         cases.iter().try_for_each(|case| self.object(case, rules))
     }
 
-    fn ways_to_witness(&mut self, shape: &ObjectShape<'a>, keys: &[Key<'a>], witness: &Witness<'a>) -> Result<Vec<ObjectShape<'a>>> {
+    fn ways_to_witness(
+        &mut self,
+        shape: &ObjectShape<'a>,
+        keys: &[Key<'a>],
+        witness: &Witness<'a>,
+    ) -> Result<Vec<ObjectShape<'a>>> {
         let mut ways = Vec::new();
         let mut any_key = Formula::FALSE;
         for key in keys.iter().filter(|key| !key.terms.contains(&Term::NEVER)) {
@@ -152,8 +158,10 @@ impl<'a> Lowering<'a> {
             .chain(shape.mentioned.iter().map(|&name| (name, true, None)))
             .chain(properties(false))
             .chain(listed.into_iter().chain(tested).map(|name| (name, false, None)));
-        let mut keys: Vec<_> =
-            mentions.enumerate().map(|(rank, (name, declared, need))| Key { name, rank, declared, need, terms: Terms::new() }).collect();
+        let mut keys: Vec<_> = mentions
+            .enumerate()
+            .map(|(rank, (name, declared, need))| Key { name, rank, declared, need, terms: Terms::new() })
+            .collect();
         self.reader.charge(16 + keys.len() * (4 + shape.groups.len()))?;
         keys.sort_unstable_by_key(|key| (key.name, key.rank));
         keys.dedup_by(|later, first| {
@@ -201,7 +209,12 @@ impl<'a> Lowering<'a> {
     }
 
     /// The undeclared keys of `shape`, or those of them that can be `witness`.
-    fn regions(&mut self, shape: &ObjectShape<'a>, witness: Option<&Witness<'a>>, keys: &Literals) -> Result<Vec<Region>> {
+    fn regions(
+        &mut self,
+        shape: &ObjectShape<'a>,
+        witness: Option<&Witness<'a>>,
+        keys: &Literals,
+    ) -> Result<Vec<Region>> {
         let mut regions = Vec::new();
         if has_only_named_keys(shape) {
             return Ok(regions);
@@ -223,7 +236,8 @@ impl<'a> Lowering<'a> {
                 None => allowed.clone(),
                 Some(_) if witness.is_none() => continue,
                 Some(list) => {
-                    let tests = allowed.tests.iter().cloned().chain([Test::new(Language::Literals(list.clone()), false)]);
+                    let tests =
+                        allowed.tests.iter().cloned().chain([Test::new(Language::Literals(list.clone()), false)]);
                     StringShape { tests: tests.collect(), ..StringShape::default() }
                 }
             };
@@ -258,14 +272,19 @@ impl<'a> Lowering<'a> {
                             let mut value = area.value.clone();
                             conjoin(&mut value, term);
                             areas.extend((term != Term::NEVER).then_some(Area { names, value, matched: true }));
-                            areas.extend(self.reader.intersect_strings(&area.names, &side(true))?.map(|names| Area { names, ..area }));
+                            areas.extend(
+                                self.reader
+                                    .intersect_strings(&area.names, &side(true))?
+                                    .map(|names| Area { names, ..area }),
+                            );
                         }
                         // The pattern matches none of these keys, so their automaton can do without it.
                         _ => areas.push(area),
                     }
                 }
                 if areas.len() > MAX_REGIONS {
-                    let message = format!("`patternProperties` overlap in more than {MAX_REGIONS} ways; anchor the patterns");
+                    let message =
+                        format!("`patternProperties` overlap in more than {MAX_REGIONS} ways; anchor the patterns");
                     return Err(self.reader.refuse(ErrorKind::Limit, message));
                 }
             }
@@ -283,7 +302,8 @@ impl<'a> Lowering<'a> {
         if shape.presence == Formula::TRUE {
             return Ok(None);
         }
-        let mut tested: Vec<u32> = self.reader.formulas.parts(shape.presence).iter().map(|(_, decision)| decision.key).collect();
+        let mut tested: Vec<u32> =
+            self.reader.formulas.parts(shape.presence).iter().map(|(_, decision)| decision.key).collect();
         tested.sort_unstable();
         tested.dedup();
         let index_of = |&key: &u32| keys.find(self.reader.formulas.key_name(key).as_bytes()).unwrap_or_default();
@@ -326,7 +346,8 @@ impl Diagram {
         }
         lowering.reader.charge(4)?;
         let (key, index) = self.levels[levels - 1];
-        let (absent, present) = top.filter(|top| top.key == key).map_or((formula, formula), |top| (top.absent, top.present));
+        let (absent, present) =
+            top.filter(|top| top.key == key).map_or((formula, formula), |top| (top.absent, top.present));
         let absent = with_stack(|| self.add(lowering, absent, levels - 1))?;
         let present = with_stack(|| self.add(lowering, present, levels - 1))?;
         let entry = self.presence.decisions.len() as u32;

@@ -204,8 +204,9 @@ impl ObjectRule {
             self.drop_dead_ends(progress, reach, arena);
         }
         let may_declared = self.allowed(progress, arena).iter().any(|&word| word != 0);
-        arena[progress.0 as usize + FLAGS] =
-            u64::from(may_close) * MAY_CLOSE + u64::from(may_declared) * MAY_DECLARED + u64::from(may_other) * MAY_OTHER;
+        arena[progress.0 as usize + FLAGS] = u64::from(may_close) * MAY_CLOSE
+            + u64::from(may_declared) * MAY_DECLARED
+            + u64::from(may_other) * MAY_OTHER;
     }
 
     fn drop_dead_ends(&self, progress: Progress, reach: &Prices, arena: &mut Vec<u64>) {
@@ -249,9 +250,11 @@ impl ObjectRule {
     /// The cost of the members still needed, each from the end of the value before it.
     pub fn finish(&self, progress: Progress, prices: &Prices, arena: &mut Vec<u64>) -> Cost {
         let others = progress.field(arena, OTHERS) as usize;
-        let required = bits::common(&arena[self.remaining(progress)], &self.required).map(|key| prices.members[key as usize]);
+        let required =
+            bits::common(&arena[self.remaining(progress)], &self.required).map(|key| prices.members[key as usize]);
         let needed = required.chain(prices.witnesses.iter().skip(others).copied());
-        let (count, cost) = needed.fold((progress.field(arena, MEMBERS), Cost::ZERO), |(count, sum), cost| (count + 1, sum + cost));
+        let (count, cost) =
+            needed.fold((progress.field(arena, MEMBERS), Cost::ZERO), |(count, sum), cost| (count + 1, sum + cost));
         let Some(presence) = &self.presence else { return cost + self.fill_up(progress, count, prices, arena) };
 
         // For each decision, the cheapest way to satisfy it with each number of added keys.
@@ -266,14 +269,17 @@ impl ObjectRule {
             for added in 0..width {
                 let best = match added.checked_sub(is_counted) {
                     _ if !is_open => cell(arena, present, added),
-                    Some(fewer) => cell(arena, absent, added).min(prices.members[key as usize] + cell(arena, present, fewer)),
+                    Some(fewer) => {
+                        cell(arena, absent, added).min(prices.members[key as usize] + cell(arena, present, fewer))
+                    }
                     None => cell(arena, absent, added),
                 };
                 arena[table + entry * width + added] = best.0.into();
             }
         }
         let root = presence.decisions.len() as u32 - 1;
-        let totals = (0..width).map(|added| cell(arena, root, added) + self.fill_up(progress, count + added as u64, prices, arena));
+        let totals = (0..width)
+            .map(|added| cell(arena, root, added) + self.fill_up(progress, count + added as u64, prices, arena));
         let best = totals.min().unwrap_or(Cost::NEVER);
         arena.truncate(table);
         cost + best
@@ -291,7 +297,8 @@ impl ObjectRule {
         let mut others = prices.others.iter().skip(used).copied().peekable();
         let mut cost = Cost::ZERO;
         for _ in count..self.size.min.into() {
-            let cheapest = declared.next_if(|price| others.peek().is_none_or(|other| price <= other)).or_else(|| others.next());
+            let cheapest =
+                declared.next_if(|price| others.peek().is_none_or(|other| price <= other)).or_else(|| others.next());
             let Some(price) = cheapest else { return Cost::NEVER };
             cost += price;
         }
@@ -337,7 +344,9 @@ impl Prices {
             if rule.closed && bits::get(&rule.foreign, index) { Cost::NEVER } else { member(key, value) }
         }));
         // An unused key is searched for a byte at a time, so its closing quote may be a token of its own.
-        let other = |region: &Region, length: u32| if rule.closed { Cost::NEVER } else { member(Cost(length) + Cost::ONE, region.value) };
+        let other = |region: &Region, length: u32| {
+            if rule.closed { Cost::NEVER } else { member(Cost(length) + Cost::ONE, region.value) }
+        };
         let witness = |(index, regions): (usize, &Vec<Region>)| {
             let prices = regions.iter().filter_map(|region| Some(other(region, *region.key_lengths.get(index)?)));
             prices.min().unwrap_or(Cost::NEVER)
@@ -347,7 +356,10 @@ impl Prices {
             let is_optional = |&key: &u32| !bits::get(&rule.required, key) && !rule.is_conditional(key);
             self.optional = (0..rule.keys.all().end).filter(is_optional).collect();
             self.optional.sort_by_key(|&key| self.members[key as usize]);
-            let others = rule.others.iter().flat_map(|region| region.key_lengths.iter().map(move |&length| other(region, length)));
+            let others = rule
+                .others
+                .iter()
+                .flat_map(|region| region.key_lengths.iter().map(move |&length| other(region, length)));
             self.others = others.collect();
             self.others.sort_unstable();
         }

@@ -46,11 +46,16 @@ impl Lowering<'_> {
     pub fn prune(&mut self) -> Result<()> {
         let edges = || self.program.arrays.iter().flat_map(|rule| &rule.states).flat_map(|state| &state.edges);
         let has_reserves = edges().any(|edge| edge.needs_values > 0);
-        let size = self.program.nodes.len() + edges().count() + self.program.objects.iter().map(|rule| 8 + rule.values.len()).sum::<usize>();
+        let size = self.program.nodes.len()
+            + edges().count()
+            + self.program.objects.iter().map(|rule| 8 + rule.values.len()).sum::<usize>();
         let mut costs = Costs::of_scalars(&self.program, if has_reserves { &Bytes } else { &Flat });
         loop {
             self.reader.charge(size / 2)?;
-            if !(costs.improve(&self.program) || has_reserves && self.find_reserves(&costs)? || self.strict && self.reopen(&mut costs)) {
+            if !(costs.improve(&self.program)
+                || has_reserves && self.find_reserves(&costs)?
+                || self.strict && self.reopen(&mut costs))
+            {
                 break;
             }
         }
@@ -106,7 +111,8 @@ impl Lowering<'_> {
                 let Rule::Object(index) = rule else { continue };
                 let object = &self.program.objects[index as usize];
                 // A case that exists only to break another schema is a last resort.
-                let is_foreign = bits::common(&object.required, &object.foreign).next().is_some() || !object.witnesses.is_empty();
+                let is_foreign =
+                    bits::common(&object.required, &object.foreign).next().is_some() || !object.witnesses.is_empty();
                 let is_wanted = !costs.nodes[node].is_possible() || object.size.min > 0 && !is_foreign;
                 if object.closed && is_wanted && !costs.reprice(&self.program, rule, &mut scratch).is_possible() {
                     self.program.objects[index as usize].closed = false;
@@ -134,12 +140,22 @@ impl Lowering<'_> {
             let Some(key) = bits::common(&rule.required, &rule.required).find(is_empty) else { break };
             node = rule.values[key as usize];
             // A forbidden key has no schema of its own to point at, and an endless one points back.
-            if visited.contains(&node) || self.places[node as usize] <= self.reader.current && self.program.nodes[node as usize].rules.is_empty() {
-                message += &format!(": the required key {:?} is forbidden, or needs itself without end", rule.keys.get(key));
+            if visited.contains(&node)
+                || self.places[node as usize] <= self.reader.current
+                    && self.program.nodes[node as usize].rules.is_empty()
+            {
+                message +=
+                    &format!(": the required key {:?} is forbidden, or needs itself without end", rule.keys.get(key));
                 break;
             }
         }
-        match self.reader.report().notes.into_iter().find(|note| note.kind == NoteKind::Narrowed && !note.message.starts_with("format")) {
+        match self
+            .reader
+            .report()
+            .notes
+            .into_iter()
+            .find(|note| note.kind == NoteKind::Narrowed && !note.message.starts_with("format"))
+        {
             Some(note) => self.reader.refuse(ErrorKind::Unsupported, format!("no value is left to write; {note}")),
             None => self.reader.refuse(ErrorKind::Unsatisfiable, message),
         }

@@ -18,7 +18,11 @@ impl Variety {
 
     /// The values of both, which have none in common.
     fn and(self, other: Self) -> Self {
-        if other.count == 0 { self } else { Self { count: self.count.saturating_add(other.count), bytes: self.bytes.max(other.bytes) } }
+        if other.count == 0 {
+            self
+        } else {
+            Self { count: self.count.saturating_add(other.count), bytes: self.bytes.max(other.bytes) }
+        }
     }
 }
 
@@ -54,20 +58,32 @@ impl Survey<'_> {
                 types[index] = found;
             }
         }
-        let words = WORDS.iter().filter(|(_, bit)| node.words & bit != 0).map(|(word, _)| Variety { count: 1, bytes: Bytes.raw(word) });
+        let words = WORDS
+            .iter()
+            .filter(|(_, bit)| node.words & bit != 0)
+            .map(|(word, _)| Variety { count: 1, bytes: Bytes.raw(word) });
         let mut groups: Vec<_> = types.into_iter().chain(words).collect();
         groups.sort_by_key(|group| group.bytes);
-        let all = groups.into_iter().fold(Variety::NONE, |all, group| if all.count < wanted { all.and(group) } else { all });
+        let all =
+            groups.into_iter().fold(Variety::NONE, |all, group| if all.count < wanted { all.and(group) } else { all });
         if all.count == 0 { one } else { all }
     }
 
     fn rule(&mut self, rule: Rule, wanted: u32, depth: u32) -> (usize, Variety) {
-        let of_lengths = |lengths: &[u32], quotes| Variety { count: lengths.len() as u32, bytes: Cost(lengths.last().copied().unwrap_or(0)) + Cost(quotes) };
+        let of_lengths = |lengths: &[u32], quotes| Variety {
+            count: lengths.len() as u32,
+            bytes: Cost(lengths.last().copied().unwrap_or(0)) + Cost(quotes),
+        };
         match rule {
-            Rule::Number(index) => (0, of_lengths(&self.program.numbers[index as usize].sample_lengths(wanted as usize), 0)),
-            Rule::String(index) => (1, of_lengths(&self.program.strings[index as usize].sample_lengths(wanted as usize), 2)),
+            Rule::Number(index) => {
+                (0, of_lengths(&self.program.numbers[index as usize].sample_lengths(wanted as usize), 0))
+            }
+            Rule::String(index) => {
+                (1, of_lengths(&self.program.strings[index as usize].sample_lengths(wanted as usize), 2))
+            }
             Rule::Literals(index) => {
-                let mut lengths: Vec<u32> = self.program.literals[index as usize].iter().map(|text| Bytes.content(text).0).collect();
+                let mut lengths: Vec<u32> =
+                    self.program.literals[index as usize].iter().map(|text| Bytes.content(text).0).collect();
                 self.steps += lengths.len();
                 lengths.sort_unstable();
                 lengths.truncate(wanted as usize);
@@ -80,7 +96,8 @@ impl Survey<'_> {
 
     /// Varies the items from the first on, and counts each length at which the array may end.
     fn array(&mut self, index: usize, wanted: u32, depth: u32) -> Variety {
-        let (rule, endings, comma) = (&self.program.arrays[index], &self.costs.arrays[index], self.costs.punctuation.comma);
+        let (rule, endings, comma) =
+            (&self.program.arrays[index], &self.costs.arrays[index], self.costs.punctuation.comma);
         let (mut state, mut prefix, mut prefixes) = (0, Cost(2), 1u32);
         if depth == 0 {
             let rest = endings.finish(rule, 0, 0);
@@ -92,7 +109,10 @@ impl Survey<'_> {
             if rest == Cost::ZERO || prefixes >= wanted && rest.is_possible() {
                 all = all.and(Variety { count: prefixes, bytes: prefix + rest });
             }
-            let viable = rule.states[state as usize].edges.iter().filter(|edge| endings.finish(rule, edge.to, count + 1).is_possible());
+            let viable = rule.states[state as usize]
+                .edges
+                .iter()
+                .filter(|edge| endings.finish(rule, edge.to, count + 1).is_possible());
             let cheapest = viable.min_by_key(|edge| self.costs.nodes[edge.item as usize]);
             let Some(edge) = cheapest.filter(|_| all.count < wanted && self.steps <= self.max_steps) else { break };
             // Each unique item has one choice fewer than the one before it.
@@ -102,7 +122,8 @@ impl Survey<'_> {
             if items.count <= taken {
                 break;
             }
-            (state, prefix, prefixes) = (edge.to, prefix + comma + items.bytes, prefixes.saturating_mul(items.count - taken));
+            (state, prefix, prefixes) =
+                (edge.to, prefix + comma + items.bytes, prefixes.saturating_mul(items.count - taken));
         }
         all
     }
@@ -118,7 +139,8 @@ impl Survey<'_> {
             return all;
         }
         let is_loose = rule.size == Default::default();
-        let mut keys: Vec<u32> = (0..rule.keys.all().end).filter(|&key| prices.members[key as usize].is_possible()).collect();
+        let mut keys: Vec<u32> =
+            (0..rule.keys.all().end).filter(|&key| prices.members[key as usize].is_possible()).collect();
         self.steps += keys.len();
         keys.retain(|&key| bits::get(&rule.required, key) || is_loose && !rule.is_conditional(key));
         keys.sort_by_key(|&key| (!bits::get(&rule.required, key), prices.members[key as usize]));
@@ -129,10 +151,13 @@ impl Survey<'_> {
             let (value, is_optional) = (rule.values[key as usize], !bits::get(&rule.required, key));
             let values = self.node(value, wanted.div_ceil(all.count), depth - 1);
             all.count = all.count.saturating_mul(values.count.saturating_add(is_optional.into()));
-            all.bytes += values.bytes.without(self.costs.nodes[value as usize]) + prices.members[key as usize].times(is_optional.into());
+            all.bytes += values.bytes.without(self.costs.nodes[value as usize])
+                + prices.members[key as usize].times(is_optional.into());
         }
         let is_open = !rule.closed && rule.size.max == u32::MAX && rule.witnesses.is_empty();
-        for region in rule.others.iter().filter(|region| is_open && self.costs.nodes[region.value as usize].is_possible()) {
+        for region in
+            rule.others.iter().filter(|region| is_open && self.costs.nodes[region.value as usize].is_possible())
+        {
             // Beyond the keys that are declared or make up the least size, each further key gives a new value.
             let needed = (wanted as usize + rule.values.len()).saturating_add(rule.size.min as usize);
             self.steps = self.steps.saturating_add(16 * needed);
@@ -141,7 +166,11 @@ impl Survey<'_> {
             }
             if let Some(&length) = self.program.strings[region.key as usize].sample_lengths(needed).get(needed - 1) {
                 let punctuation = &self.costs.punctuation;
-                let member = punctuation.next_key + Cost(length) + Cost::ONE + punctuation.colon + self.costs.nodes[region.value as usize];
+                let member = punctuation.next_key
+                    + Cost(length)
+                    + Cost::ONE
+                    + punctuation.colon
+                    + self.costs.nodes[region.value as usize];
                 all = Variety { count: wanted, bytes: all.bytes + member };
             }
         }

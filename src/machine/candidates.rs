@@ -13,7 +13,6 @@ pub struct ByteSet {
 
 impl ByteSet {
     pub const BLANKS: u128 = Self::bits(b" \t\n\r");
-    pub const DIGITS: u128 = Self::bits(b"0123456789");
     const STRING: Self = Self { ascii: !0 << 0x20, beyond_ascii: true };
 
     pub const fn bits(mut bytes: &[u8]) -> u128 {
@@ -40,9 +39,10 @@ impl Machine<'_> {
             Phase::String | Phase::Key => return self.string_candidates(state),
             Phase::BeforeValue => threads.fold(0, |bytes, thread| bytes | first_bytes(thread.child)),
             Phase::ArrayStart => threads.fold(1 << b']', |bytes, thread| match thread.role {
-                Role::Array { rule, .. } => {
-                    self.program.arrays[rule as usize].states[0].edges.iter().fold(bytes, |bytes, edge| bytes | first_bytes(edge.item))
-                }
+                Role::Array { rule, .. } => self.program.arrays[rule as usize].states[0]
+                    .edges
+                    .iter()
+                    .fold(bytes, |bytes, edge| bytes | first_bytes(edge.item)),
                 _ => bytes,
             }),
             Phase::Word(word) => 1 << WORDS[usize::from(word)].0.as_bytes()[(state.at - state.start) as usize],

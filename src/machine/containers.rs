@@ -21,7 +21,11 @@ impl Machine<'_> {
             let (array, endings) = (&program.arrays[rule as usize], &program.reach.arrays[rule as usize]);
             for edge in &array.states[state as usize].edges {
                 if endings.finish(array, edge.to, count + 1).is_possible() {
-                    machine.memory.threads.push(Thread { role: Role::Array { rule, state: edge.to, count: count + 1 }, child: edge.item, ..thread });
+                    machine.memory.threads.push(Thread {
+                        role: Role::Array { rule, state: edge.to, count: count + 1 },
+                        child: edge.item,
+                        ..thread
+                    });
                 }
             }
         })?;
@@ -77,7 +81,11 @@ impl Machine<'_> {
             let Role::Object { rule, progress, .. } = thread.role else { return };
             let object = &program.objects[rule as usize];
             if progress.may_declared(&machine.memory.records) {
-                machine.memory.threads.push(Thread { owner, role: Role::Keys { rule, progress, span: object.keys.all() }, ..thread });
+                machine.memory.threads.push(Thread {
+                    owner,
+                    role: Role::Keys { rule, progress, span: object.keys.all() },
+                    ..thread
+                });
             }
             for region in object.regions(progress, &machine.memory.records) {
                 // A string pays for its own closing quote, which the colon's price includes.
@@ -104,14 +112,31 @@ impl Machine<'_> {
     #[inline]
     fn wait_for_value(&mut self, state: State, resume: Phase, is_unique: bool, path: u32) -> State {
         let frames = &mut self.memory.frames;
-        frames.push(Frame { resume, is_unique, parent: state.frame, waiting: state.threads, scope: state.scope, start: state.at, path });
-        State { phase: Phase::BeforeValue, gap: Gap::after_separator(self.program.whitespace), frame: frames.len() as u32 - 1, ..state }
+        frames.push(Frame {
+            resume,
+            is_unique,
+            parent: state.frame,
+            waiting: state.threads,
+            scope: state.scope,
+            start: state.at,
+            path,
+        });
+        State {
+            phase: Phase::BeforeValue,
+            gap: Gap::after_separator(self.program.whitespace),
+            frame: frames.len() as u32 - 1,
+            ..state
+        }
     }
 
     #[inline]
     pub(super) fn object_role(&mut self, rule: u32, progress: Progress) -> Role {
         let rest = self.pricing.map_or(Cost::ZERO, |pricing| {
-            self.program.objects[rule as usize].finish(progress, &pricing.costs.objects[rule as usize], &mut self.memory.records)
+            self.program.objects[rule as usize].finish(
+                progress,
+                &pricing.costs.objects[rule as usize],
+                &mut self.memory.records,
+            )
         });
         Role::Object { rule, progress, rest }
     }

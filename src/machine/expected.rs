@@ -37,12 +37,19 @@ impl Machine<'_> {
                 let is_before_key = matches!(state.phase, Phase::ObjectStart | Phase::BeforeKey);
                 for byte in self.bytes_taken(state, b"\"0123456789-tfn{[:,}]").bytes() {
                     match byte {
-                        b'"' if is_before_key => self.step(state, byte).into_iter().for_each(|key| self.describe_string(key, ways)),
+                        b'"' if is_before_key => {
+                            self.step(state, byte).into_iter().for_each(|key| self.describe_string(key, ways))
+                        }
                         b'"' => ways.push("a string".to_owned()),
                         b'0'..=b'9' | b'-' => ways.push("a number in range".to_owned()),
                         b'{' => ways.push("an object".to_owned()),
                         b'[' => ways.push("an array".to_owned()),
-                        b't' | b'f' | b'n' => ways.extend(WORDS.iter().filter(|word| word.0.as_bytes()[0] == byte).map(|word| format!("`{}`", word.0))),
+                        b't' | b'f' | b'n' => ways.extend(
+                            WORDS
+                                .iter()
+                                .filter(|word| word.0.as_bytes()[0] == byte)
+                                .map(|word| format!("`{}`", word.0)),
+                        ),
                         _ => ways.push(format!("`{}`", char::from(byte))),
                     }
                 }
@@ -54,7 +61,9 @@ impl Machine<'_> {
         let noun = if state.phase == Phase::Key { "the key " } else { "" };
         for thread in self.threads(&state) {
             if let Some(choices) = self.choices(thread) {
-                let indices = std::iter::successors(choices.first(choices.span), |&index| choices.first(Span { start: index + 1, ..choices.span }));
+                let indices = std::iter::successors(choices.first(choices.span), |&index| {
+                    choices.first(Span { start: index + 1, ..choices.span })
+                });
                 ways.extend(indices.take(MAX_NAMED + 1).enumerate().map(|(count, index)| match count {
                     MAX_NAMED => "another listed one".to_owned(),
                     _ => format!("{noun}{}", serde_json::Value::from(choices.literals.get(index))),
@@ -66,7 +75,9 @@ impl Machine<'_> {
                     _ if !state.decoder.is_clean() => "the rest of an allowed character, as UTF-8 or an escape",
                     _ if state.phase == Phase::Key && rule.automaton().is_none() => "a new undeclared key",
                     _ if rule.room(at) == 0 => "the closing quote, as the string is at its greatest length",
-                    Some(_) if rule.accepts(at) => "the closing quote, or text that fits the pattern or format and is no repeat",
+                    Some(_) if rule.accepts(at) => {
+                        "the closing quote, or text that fits the pattern or format and is no repeat"
+                    }
                     Some(_) => "text that fits the pattern or format",
                     None if rule.accepts(at) => "text with its control characters escaped, that is no repeat",
                     None => "more text, as the string is below its least length",

@@ -40,7 +40,10 @@ pub fn identity(mut text: &[u8], scratch: &mut Vec<u8>, open: &mut Vec<Partial>)
                 (Some(hash(scratch, first)), content.len() + 2)
             }
             b'-' | b'0'..=b'9' => {
-                let length = text.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')).count();
+                let length = text
+                    .iter()
+                    .take_while(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'))
+                    .count();
                 write_canonical(&text[..length], scratch);
                 (Some(hash(scratch, b'0')), length)
             }

@@ -49,7 +49,12 @@ pub struct Mark {
 impl Memory {
     #[inline]
     pub fn mark(&self) -> Mark {
-        Mark { threads: self.threads.len() as u32, frames: self.frames.len() as u32, records: self.records.len() as u32, seen: self.seen.len() }
+        Mark {
+            threads: self.threads.len() as u32,
+            frames: self.frames.len() as u32,
+            records: self.records.len() as u32,
+            seen: self.seen.len(),
+        }
     }
 
     /// Forgets everything since `mark`, and with it every state made since.

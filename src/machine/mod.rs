@@ -20,8 +20,8 @@ mod values;
 
 pub use self::candidates::ByteSet;
 use self::gap::Gap;
-pub use self::memory::{Mark, Memory};
 use self::memory::Frame;
+pub use self::memory::{Mark, Memory};
 use crate::grammar::{Cost, Costs, NodeId, Program, Progress, Span, Tariff};
 use crate::number::NumberState;
 use crate::string::{Decoder, Position};
@@ -97,14 +97,35 @@ pub struct Thread {
 pub enum Role {
     /// A word, or the caller of the whole value.
     Plain,
-    Number { rule: u32, state: NumberState },
-    String { rule: u32, at: Position },
-    Literals { rule: u32, span: Span },
+    Number {
+        rule: u32,
+        state: NumberState,
+    },
+    String {
+        rule: u32,
+        at: Position,
+    },
+    Literals {
+        rule: u32,
+        span: Span,
+    },
     /// The declared keys of an object.
-    Keys { rule: u32, progress: Progress, span: Span },
-    Array { rule: u32, state: u32, count: u32 },
+    Keys {
+        rule: u32,
+        progress: Progress,
+        span: Span,
+    },
+    Array {
+        rule: u32,
+        state: u32,
+        count: u32,
+    },
     /// Under a budget, `rest` is the cost of the members still needed.
-    Object { rule: u32, progress: Progress, rest: Cost },
+    Object {
+        rule: u32,
+        progress: Progress,
+        rest: Cost,
+    },
 }
 
 /// A program's costs in tokens.
@@ -127,9 +148,29 @@ impl Machine<'_> {
         let first = self.memory.threads.len() as u32;
         self.memory.threads.push(Thread { owner: 0, role: Role::Plain, child: self.program.root, after });
         let threads = Span { start: first, end: first + 1 };
-        self.memory.frames.push(Frame { resume: Phase::Done, is_unique: false, parent: 0, waiting: threads, scope: 0, start: at, path: 0 });
+        self.memory.frames.push(Frame {
+            resume: Phase::Done,
+            is_unique: false,
+            parent: 0,
+            waiting: threads,
+            scope: 0,
+            start: at,
+            path: 0,
+        });
         let frame = self.memory.frames.len() as u32 - 1;
-        State { phase: Phase::BeforeValue, gap, escaped: false, decoder: Decoder::default(), threads, frame, at, scope: 0, start: at, depth: 0, risk: 0 }
+        State {
+            phase: Phase::BeforeValue,
+            gap,
+            escaped: false,
+            decoder: Decoder::default(),
+            threads,
+            frame,
+            at,
+            scope: 0,
+            start: at,
+            depth: 0,
+            risk: 0,
+        }
     }
 
     /// Takes one byte. Memory may grow even if it is refused.
@@ -138,7 +179,9 @@ impl Machine<'_> {
         self.memory.text.truncate(state.at as usize);
         self.memory.text.push(byte);
         match state.phase {
-            Phase::Number if !matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-') => state = self.end_number(state)?,
+            Phase::Number if !matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-') => {
+                state = self.end_number(state)?
+            }
             _ => {}
         }
         state.at += 1;
@@ -172,9 +215,10 @@ impl Machine<'_> {
     /// Whether the text is a whole value.
     pub fn is_complete(program: &Program, memory: &Memory, state: &State) -> bool {
         match state.phase {
-            Phase::Number if memory.frames[state.frame as usize].resume == Phase::Done => {
-                memory.threads[state.threads.indices()].iter().any(|thread| values::number_is_complete(program, memory, state, thread))
-            }
+            Phase::Number if memory.frames[state.frame as usize].resume == Phase::Done => memory.threads
+                [state.threads.indices()]
+            .iter()
+            .any(|thread| values::number_is_complete(program, memory, state, thread)),
             phase => phase == Phase::Done,
         }
     }

@@ -31,7 +31,8 @@ impl<'a> Machine<'a> {
     /// Whether the output can be finished from `state`, for at most `allowance` tokens if there is an allowance.
     #[inline]
     pub fn is_viable(&mut self, state: &State, allowance: Option<Cost>) -> bool {
-        let may_run_out = self.program.has_finite_keys && matches!(state.phase, Phase::ObjectStart | Phase::BeforeKey | Phase::Key);
+        let may_run_out =
+            self.program.has_finite_keys && matches!(state.phase, Phase::ObjectStart | Phase::BeforeKey | Phase::Key);
         if allowance.is_none() && !state.is_at_risk() && !may_run_out {
             return true;
         }
@@ -59,7 +60,8 @@ impl<'a> Machine<'a> {
                 (Phase::String | Phase::Key, _) => self.outlook_of_choices(state, &thread, budget),
                 (Phase::ObjectStart | Phase::BeforeKey, _) => self.outlook_before_key(state, &thread, budget),
                 _ => {
-                    let fits = budget.is_none_or(|(pricing, allowance)| self.cost(state, &thread, pricing) <= allowance);
+                    let fits =
+                        budget.is_none_or(|(pricing, allowance)| self.cost(state, &thread, pricing) <= allowance);
                     Outlook::new(fits, !state.is_at_risk())
                 }
             });
@@ -78,7 +80,9 @@ impl<'a> Machine<'a> {
         match (state.phase, thread.role) {
             (Phase::BeforeValue, _) => owed + costs.nodes[thread.child as usize] + rest,
             (Phase::AfterKey, _) => Cost::ONE + costs.punctuation.space + costs.nodes[thread.child as usize] + rest,
-            (Phase::Word(word), _) => pricing.tariff.raw(&WORDS[usize::from(word)].0[(state.at - state.start) as usize..]) + rest,
+            (Phase::Word(word), _) => {
+                pricing.tariff.raw(&WORDS[usize::from(word)].0[(state.at - state.start) as usize..]) + rest
+            }
             (_, Role::Number { rule, state: number }) => {
                 Cost(self.program.numbers[rule as usize].finish_cost(number, self.memory.lexeme(state))) + rest
             }
@@ -92,7 +96,9 @@ impl<'a> Machine<'a> {
     fn cost_after(&self, thread: &Thread) -> Cost {
         match (thread.role, self.pricing) {
             (Role::Array { rule, state, count }, Some(pricing)) => {
-                pricing.costs.arrays[rule as usize].finish(&self.program.arrays[rule as usize], state, count) + Cost::ONE + thread.after
+                pricing.costs.arrays[rule as usize].finish(&self.program.arrays[rule as usize], state, count)
+                    + Cost::ONE
+                    + thread.after
             }
             (Role::Object { rest, .. }, _) => rest + Cost::ONE + thread.after,
             _ => thread.after,
@@ -113,10 +119,14 @@ impl<'a> Machine<'a> {
     fn outlook_before_key(&mut self, state: &State, thread: &Thread, budget: Option<(Pricing<'a>, Cost)>) -> Outlook {
         let Role::Object { rule, progress, rest } = thread.role else { return Outlook::Hopeless };
         let (object, records) = (&self.program.objects[rule as usize], &self.memory.records);
-        let (may_close, regions) = (state.phase == Phase::ObjectStart && progress.may_close(records), object.regions(progress, records));
+        let (may_close, regions) =
+            (state.phase == Phase::ObjectStart && progress.may_close(records), object.regions(progress, records));
         let Some((pricing, allowance)) = budget else {
             let is_endless = regions.iter().any(|region| self.program.strings[region.key as usize].is_endless());
-            return Outlook::new(true, is_endless || !state.is_at_risk() && (may_close || progress.may_declared(records)));
+            return Outlook::new(
+                true,
+                is_endless || !state.is_at_risk() && (may_close || progress.may_declared(records)),
+            );
         };
         if may_close {
             return Outlook::new(Cost::ONE + thread.after <= allowance, !state.is_at_risk());
@@ -150,7 +160,14 @@ impl<'a> Machine<'a> {
     }
 
     /// Whether some literal or declared key of `thread` fits the budget and passes `test`.
-    fn any_choice(&mut self, state: &State, thread: &Thread, rest: Cost, budget: Option<(Pricing<'a>, Cost)>, mut test: impl FnMut(&Self, &[u8]) -> bool) -> bool {
+    fn any_choice(
+        &mut self,
+        state: &State,
+        thread: &Thread,
+        rest: Cost,
+        budget: Option<(Pricing<'a>, Cost)>,
+        mut test: impl FnMut(&Self, &[u8]) -> bool,
+    ) -> bool {
         let program = self.program;
         let literals = match thread.role {
             Role::Keys { rule, .. } => &program.objects[rule as usize].keys,
@@ -158,28 +175,40 @@ impl<'a> Machine<'a> {
             _ => return false,
         };
         let Some(mut span) = self.choices(thread).map(|choices| choices.span) else { return false };
-        while let Some(index) = Choices::of(program, &self.memory.records, thread).and_then(|choices| choices.first(span)) {
+        while let Some(index) =
+            Choices::of(program, &self.memory.records, thread).and_then(|choices| choices.first(span))
+        {
             span = Span { start: index + 1, ..span };
             let mut text = &literals.get(index)[state.depth as usize..];
             let mut begun = Cost::ZERO;
             if !state.decoder.is_clean() {
-                let Some(c) = text.chars().next().filter(|c| state.decoder.candidates().any(|range| range.contains(c))) else { continue };
+                let Some(c) = text.chars().next().filter(|c| state.decoder.candidates().any(|range| range.contains(c)))
+                else {
+                    continue;
+                };
                 (text, begun) = (&text[c.len_utf8()..], Cost(state.decoder.bytes_to_finish(c)));
             }
             if let Some((pricing, allowance)) = budget {
                 let (costs, mut whole) = (pricing.costs, None);
-                let fixed = begun + Cost::ONE + thread.after + match thread.role {
-                    Role::Keys { rule, progress, .. } => {
-                        let (object, prices) = (&program.objects[rule as usize], &costs.objects[rule as usize]);
-                        whole = (text.len() == literals.bytes(index).len()).then(|| prices.key(index));
-                        let others = object.finish_after_key(progress, index, rest, prices, &mut self.memory.records);
-                        costs.punctuation.colon + costs.nodes[object.values[index as usize] as usize] + others
-                    }
-                    _ => Cost::ZERO,
-                };
+                let fixed = begun
+                    + Cost::ONE
+                    + thread.after
+                    + match thread.role {
+                        Role::Keys { rule, progress, .. } => {
+                            let (object, prices) = (&program.objects[rule as usize], &costs.objects[rule as usize]);
+                            whole = (text.len() == literals.bytes(index).len()).then(|| prices.key(index));
+                            let others =
+                                object.finish_after_key(progress, index, rest, prices, &mut self.memory.records);
+                            costs.punctuation.colon + costs.nodes[object.values[index as usize] as usize] + others
+                        }
+                        _ => Cost::ZERO,
+                    };
                 // Plain text never costs more than its length, which mostly settles it without counting tokens.
-                let is_short = fixed + Cost(text.len() as u32) <= allowance && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-                if !is_short && (fixed > allowance || fixed + whole.unwrap_or_else(|| pricing.tariff.content(text)) > allowance) {
+                let is_short = fixed + Cost(text.len() as u32) <= allowance
+                    && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+                if !is_short
+                    && (fixed > allowance || fixed + whole.unwrap_or_else(|| pricing.tariff.content(text)) > allowance)
+                {
                     continue;
                 }
             }

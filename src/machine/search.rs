@@ -36,7 +36,8 @@ impl Machine<'_> {
         let content = (b'a'..=b'~').chain(b' '..b'a').chain((0x80..0xC0).filter(|_| !state.decoder.is_clean()));
         let bytes = content.filter(|_| in_string).chain(SYNTAX.iter().copied().take_while(|_| !in_string));
         // A zero that the search put at the end of a fraction makes no new value.
-        let is_padded = state.phase == Phase::Number && state.at > search.origin && ends_in_padding(self.memory.lexeme(&state));
+        let is_padded =
+            state.phase == Phase::Number && state.at > search.origin && ends_in_padding(self.memory.lexeme(&state));
         for byte in bytes {
             let ends_number = state.phase == Phase::Number && matches!(byte, b']' | b'}' | b',');
             if !(candidates.contains(byte) || ends_number && !is_padded) {
@@ -45,7 +46,9 @@ impl Machine<'_> {
             let Some(steps_left) = search.steps_left.checked_sub(1) else { return false };
             search.steps_left = steps_left;
             let mark = self.memory.mark();
-            let next = self.step(state, byte).filter(|_| !in_string || !is_roundabout(&self.memory.text[search.origin as usize..]));
+            let next = self
+                .step(state, byte)
+                .filter(|_| !in_string || !is_roundabout(&self.memory.text[search.origin as usize..]));
             let outlook = next.map_or(Outlook::Hopeless, |next| self.outlook(&next, allowance));
             let found = match (next, outlook) {
                 (Some(next), Outlook::Open) => with_stack(|| self.explore(next, allowance, search)),
@@ -70,12 +73,15 @@ fn ends_in_padding(number: &[u8]) -> bool {
 
 /// Whether `text` ends in an escape that spells what a shorter or lower-case one does.
 fn is_roundabout(text: &[u8]) -> bool {
-    let is_escape = |length: usize| text[..text.len() - length + 1].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
+    let is_escape = |length: usize| {
+        text[..text.len() - length + 1].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
+    };
     match text {
         [.., b'\\', b'/'] => is_escape(2),
         [.., b'\\', b'u', b'0', b'0', b'2'..=b'6'] => is_escape(5),
         [.., b'\\', b'u', b'0', b'0', b'0', b'8' | b'9' | b'a' | b'c' | b'd'] => is_escape(6),
-        [.., b'A'..=b'F'] => (3..=6).any(|length| text.len() >= length && text[text.len() - length..].starts_with(b"\\u") && is_escape(length)),
+        [.., b'A'..=b'F'] => (3..=6)
+            .any(|length| text.len() >= length && text[text.len() - length..].starts_with(b"\\u") && is_escape(length)),
         _ => false,
     }
 }

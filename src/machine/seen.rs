@@ -77,7 +77,8 @@ impl Seen {
     pub fn contains(&self, shelf: Shelf, text: &[u8], at: u32) -> bool {
         self.consulted.set(true);
         let key = (shelf.code(), text);
-        let mut candidates = self.index.get(self.position(key)).copied().into_iter().chain(self.index.len() as u32..self.len());
+        let mut candidates =
+            self.index.get(self.position(key)).copied().into_iter().chain(self.index.len() as u32..self.len());
         candidates.any(|entry| self.key(entry) == key && self.entries[entry as usize].at < at)
     }
 
@@ -88,7 +89,8 @@ impl Seen {
         while let Some(rest) = entries.first().and_then(rest_of) {
             entries = match rest.first() {
                 Some(&byte) if !wanted(byte) => {
-                    &entries[entries.partition_point(|entry| rest_of(entry).is_some_and(|rest| rest.first() == Some(&byte)))..]
+                    &entries[entries
+                        .partition_point(|entry| rest_of(entry).is_some_and(|rest| rest.first() == Some(&byte)))..]
                 }
                 _ => {
                     visit(rest);

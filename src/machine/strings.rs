@@ -20,7 +20,9 @@ impl<'a> Choices<'a> {
     #[inline]
     pub fn of(program: &'a Program, records: &'a [u64], thread: &Thread) -> Option<Self> {
         match thread.role {
-            Role::Literals { rule, span } => Some(Self { literals: &program.literals[rule as usize], span, allowed: None }),
+            Role::Literals { rule, span } => {
+                Some(Self { literals: &program.literals[rule as usize], span, allowed: None })
+            }
             Role::Keys { rule, progress, span } => {
                 let object = &program.objects[rule as usize];
                 Some(Self { literals: &object.keys, span, allowed: Some(object.allowed(progress, records)) })
@@ -65,7 +67,9 @@ impl Machine<'_> {
     pub(super) fn step_string(&mut self, state: State, byte: u8) -> Option<State> {
         match state.decoder.step(byte) {
             Decoded::Char(c) => self.take_char(state, c),
-            Decoded::Pending(decoder) => self.begin_char(State { escaped: state.escaped || byte == b'\\', decoder, ..state }),
+            Decoded::Pending(decoder) => {
+                self.begin_char(State { escaped: state.escaped || byte == b'\\', decoder, ..state })
+            }
             Decoded::Close => self.close_string(state, true),
             Decoded::Invalid => None,
         }
@@ -81,7 +85,10 @@ impl Machine<'_> {
                     threads.push(Thread { role: Role::String { rule, at }, ..thread });
                     count += 1;
                 });
-                forked |= count > 1 || program.strings[rule as usize].automaton().is_some_and(|automaton| !automaton.is_deterministic());
+                forked |= count > 1
+                    || program.strings[rule as usize]
+                        .automaton()
+                        .is_some_and(|automaton| !automaton.is_deterministic());
             }
             _ => {
                 let Some(choices) = machine.choices(&thread).filter(|_| !c.needless_escape) else { return };
@@ -113,7 +120,10 @@ impl Machine<'_> {
         let threads = self.filter_threads(state.threads, |machine, thread| match thread.role {
             Role::String { rule, at } => machine.program.strings[rule as usize].admits(at, state.decoder),
             _ => machine.choices(thread).is_some_and(|choices| {
-                let mut spans = state.decoder.candidates().map(|range| choices.literals.narrow_to_chars(choices.span, state.depth, range));
+                let mut spans = state
+                    .decoder
+                    .candidates()
+                    .map(|range| choices.literals.narrow_to_chars(choices.span, state.depth, range));
                 spans.any(|span| choices.first(span).is_some())
             }),
         })?;
@@ -149,14 +159,19 @@ impl Machine<'_> {
         let (mut previous, mut is_undeclared) = (None, false);
         let threads = self.map_threads(state.threads, |machine, _, key| {
             let parent = machine.memory.threads[key.owner as usize];
-            let (Role::Object { rule, progress, .. }, true) = (parent.role, previous != Some(key.owner)) else { return };
+            let (Role::Object { rule, progress, .. }, true) = (parent.role, previous != Some(key.owner)) else {
+                return;
+            };
             let object = &program.objects[rule as usize];
             let (member, child) = match key.role {
                 Role::String { rule, at } if is_known && !program.strings[rule as usize].accepts(at) => return,
                 Role::String { .. } => {
                     let memory = &mut *machine.memory;
                     let name = decoded(&memory.text, &mut memory.bytes, &state);
-                    if is_known && (object.keys.find(name).is_some() || memory.seen.contains(Shelf::Keys(state.scope), name, state.at)) {
+                    if is_known
+                        && (object.keys.find(name).is_some()
+                            || memory.seen.contains(Shelf::Keys(state.scope), name, state.at))
+                    {
                         return;
                     }
                     is_undeclared = true;
@@ -168,7 +183,8 @@ impl Machine<'_> {
                 },
             };
             previous = Some(key.owner);
-            let progress = object.advance(progress, member, &program.reach.objects[rule as usize], &mut machine.memory.records);
+            let progress =
+                object.advance(progress, member, &program.reach.objects[rule as usize], &mut machine.memory.records);
             let role = machine.object_role(rule, progress);
             machine.memory.threads.push(Thread { role, child, ..parent });
         })?;
@@ -194,7 +210,12 @@ impl Machine<'_> {
     }
 
     /// The declared keys that an undeclared key's thread must not become.
-    fn declared_keys<'p>(program: &'p Program, threads: &[Thread], state: &State, thread: &Thread) -> Option<&'p Literals> {
+    fn declared_keys<'p>(
+        program: &'p Program,
+        threads: &[Thread],
+        state: &State,
+        thread: &Thread,
+    ) -> Option<&'p Literals> {
         match (state.phase, thread.role) {
             (Phase::Key, Role::String { .. }) => match threads[thread.owner as usize].role {
                 Role::Object { rule, .. } => Some(&program.objects[rule as usize].keys),
@@ -229,7 +250,9 @@ impl Machine<'_> {
         let memory = &mut *self.memory;
         let prefix = decoded(&memory.text, &mut memory.bytes, state);
         let threads = &memory.threads[state.threads.indices()];
-        for keys in threads.iter().filter_map(|thread| Self::declared_keys(self.program, &memory.threads, state, thread)) {
+        for keys in
+            threads.iter().filter_map(|thread| Self::declared_keys(self.program, &memory.threads, state, thread))
+        {
             let mut span = keys.with_prefix(prefix);
             while !span.is_empty() {
                 let rest = &keys.bytes(span.start)[prefix.len()..];

@@ -25,7 +25,8 @@ impl Machine<'_> {
                 machine.spawn(waiting.child, phase, byte, after);
             }
         })?;
-        let mut state = State { phase, threads, gap: Gap::CLOSED, start: state.at - 1, depth: 0, escaped: false, ..state };
+        let mut state =
+            State { phase, threads, gap: Gap::CLOSED, start: state.at - 1, depth: 0, escaped: false, ..state };
         match phase {
             Phase::String => state.start = state.at,
             Phase::Number => {}
@@ -50,11 +51,15 @@ impl Machine<'_> {
         for &rule in &node.rules {
             let role = match (rule, phase) {
                 (Rule::String(rule), Phase::String) => Role::String { rule, at: Position::START },
-                (Rule::Literals(rule), Phase::String) => Role::Literals { rule, span: program.literals[rule as usize].all() },
-                (Rule::Number(rule), Phase::Number) => match program.numbers[rule as usize].step(NumberState::START, &[byte]) {
-                    Some(state) => Role::Number { rule, state },
-                    None => continue,
-                },
+                (Rule::Literals(rule), Phase::String) => {
+                    Role::Literals { rule, span: program.literals[rule as usize].all() }
+                }
+                (Rule::Number(rule), Phase::Number) => {
+                    match program.numbers[rule as usize].step(NumberState::START, &[byte]) {
+                        Some(state) => Role::Number { rule, state },
+                        None => continue,
+                    }
+                }
                 (Rule::Array(rule), Phase::ArrayStart) => Role::Array { rule, state: 0, count: 0 },
                 (Rule::Object(rule), Phase::ObjectStart) => {
                     let progress = program.objects[rule as usize].begin(&mut self.memory.records);
@@ -88,7 +93,9 @@ impl Machine<'_> {
 
     /// Ends the number in hand, as the next byte would if it is no part of it.
     pub fn end_number(&mut self, mut state: State) -> Option<State> {
-        state.threads = self.filter_threads(state.threads, |machine, thread| number_is_complete(machine.program, machine.memory, &state, thread))?;
+        state.threads = self.filter_threads(state.threads, |machine, thread| {
+            number_is_complete(machine.program, machine.memory, &state, thread)
+        })?;
         if self.path(&state) != 0 {
             let mut canonical = std::mem::take(&mut self.memory.bytes);
             canonical.clear();
@@ -108,9 +115,11 @@ impl Machine<'_> {
         } else {
             let mut satisfied = std::mem::take(&mut self.memory.nodes);
             satisfied.clear();
-            satisfied.extend(self.threads(&state).iter().filter(|thread| accepts(self, thread)).map(|thread| thread.owner));
+            satisfied
+                .extend(self.threads(&state).iter().filter(|thread| accepts(self, thread)).map(|thread| thread.owner));
             satisfied.sort_unstable();
-            let threads = self.filter_threads(frame.waiting, |_, waiting| satisfied.binary_search(&waiting.child).is_ok());
+            let threads =
+                self.filter_threads(frame.waiting, |_, waiting| satisfied.binary_search(&waiting.child).is_ok());
             self.memory.nodes = satisfied;
             threads?
         };

@@ -32,14 +32,22 @@ impl Sink for Tails<'_> {
 
     #[inline]
     fn defers(&mut self, machine: &Machine<'_>, trie: &Trie, node: &Node) -> bool {
-        let Some(deferred) = self.deferred.as_mut().filter(|_| machine.memory.seen.consulted.take()) else { return false };
+        let Some(deferred) = self.deferred.as_mut().filter(|_| machine.memory.seen.consulted.take()) else {
+            return false;
+        };
         deferred.extend(trie.values(node).iter().chain(trie.values_below(node)));
         true
     }
 }
 
 impl Tables {
-    pub(super) fn fill_in_string(&self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, mask: &mut [u32]) {
+    pub(super) fn fill_in_string(
+        &self,
+        machine: &mut Machine<'_>,
+        state: &State,
+        allowance: Option<Cost>,
+        mask: &mut [u32],
+    ) {
         let is_free = |thread: &Thread| matches!(thread.role, Role::String { .. });
         if !machine.threads(state).iter().any(is_free) {
             mask.fill(0);
@@ -51,12 +59,20 @@ impl Tables {
         if state.phase == Phase::Key || state.is_at_risk() {
             let contents = self.strings.closer_contents();
             may_repeat = machine.any_may_repeat(state);
-            machine.known_rests(state, |byte| self.content_starts[usize::from(byte)], |rest| {
-                is_known |= rest.is_empty();
-                if let Some(index) = contents.binary_search_by(|(content, _)| (**content).cmp(rest)).ok().filter(|_| !rest.is_empty()) {
-                    doubtful.extend(&contents[index].1);
-                }
-            });
+            machine.known_rests(
+                state,
+                |byte| self.content_starts[usize::from(byte)],
+                |rest| {
+                    is_known |= rest.is_empty();
+                    if let Some(index) = contents
+                        .binary_search_by(|(content, _)| (**content).cmp(rest))
+                        .ok()
+                        .filter(|_| !rest.is_empty())
+                    {
+                        doubtful.extend(&contents[index].1);
+                    }
+                },
+            );
         }
 
         let mut is_settled = true;
@@ -69,19 +85,27 @@ impl Tables {
                 continue;
             }
             let rule = &machine.program.strings[rule as usize];
-            let after = threads[index..].iter().filter(|thread| thread.role == role).map(|thread| thread.after).min().unwrap_or_default();
+            let after = threads[index..]
+                .iter()
+                .filter(|thread| thread.role == role)
+                .map(|thread| thread.after)
+                .min()
+                .unwrap_or_default();
             let spare = allowance.map(|allowance| allowance.0.checked_sub((after + Cost::ONE).0));
             let has_room = rule.free_room(at) >= self.longest_token + CHARS_TO_DIFFER;
             is_settled &= match spare {
                 None => has_room || rule.is_endless(),
-                Some(spare) => has_room && spare >= Some(rule.missing(at).saturating_add(LONGEST_ESCAPE + CHARS_TO_DIFFER)),
+                Some(spare) => {
+                    has_room && spare >= Some(rule.missing(at).saturating_add(LONGEST_ESCAPE + CHARS_TO_DIFFER))
+                }
             };
             let mut closers = match spare {
                 Some(None) => {
                     mask[..if overwrite { self.vocabulary.mask_words() } else { 0 }].fill(0);
                     self.strings.closers(rule, at)
                 }
-                _ => self.strings.fill_within(rule, at, spare.flatten().unwrap_or(u32::MAX), mask, overwrite),
+                Some(Some(spare)) => self.strings.fill_within(rule, at, spare, mask, overwrite),
+                None => self.strings.fill(rule, at, mask, overwrite),
             };
             overwrite = false;
             if is_known {
@@ -112,7 +136,16 @@ impl Tables {
 
     /// Adds the closers for the threads that have `role`. Those whose content bears on their tail become `doubtful`.
     #[expect(clippy::too_many_arguments)]
-    fn add_closers(&self, machine: &mut Machine<'_>, state: &State, role: Role, allowance: Option<Cost>, closers: &Closers<'_>, mask: &mut [u32], doubtful: &mut Vec<u32>) {
+    fn add_closers(
+        &self,
+        machine: &mut Machine<'_>,
+        state: &State,
+        role: Role,
+        allowance: Option<Cost>,
+        closers: &Closers<'_>,
+        mask: &mut [u32],
+        doubtful: &mut Vec<u32>,
+    ) {
         let (mark, first_deferred) = (machine.memory.mark(), doubtful.len());
         let threads = machine.filter_threads(state.threads, |_, thread| thread.role == role);
         if let Some(closed) = threads.and_then(|threads| machine.close_unseen_string(state.with_threads(threads))) {
@@ -129,7 +162,14 @@ impl Tables {
     }
 
     /// Decides again each token that stays inside the string and keeps it on the way to a known one.
-    fn recheck_known_prefixes(&self, node: &Node, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, mask: &mut [u32]) {
+    fn recheck_known_prefixes(
+        &self,
+        node: &Node,
+        machine: &mut Machine<'_>,
+        state: &State,
+        allowance: Option<Cost>,
+        mask: &mut [u32],
+    ) {
         for child in self.tokens.children(node).iter().filter(|child| child.byte != b'"' || !state.decoder.is_clean()) {
             let mark = machine.memory.mark();
             if let Some(next) = machine.step(*state, child.byte).filter(|next| machine.any_may_repeat(next)) {

@@ -65,7 +65,8 @@ impl Tables {
     #[inline]
     pub fn allows(&self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, token: TokenId) -> bool {
         let (bytes, mark) = (self.vocabulary.token_bytes(token), machine.memory.mark());
-        let is_allowed = !bytes.is_empty() && machine.run(*state, bytes).is_some_and(|next| machine.is_viable(&next, allowance));
+        let is_allowed =
+            !bytes.is_empty() && machine.run(*state, bytes).is_some_and(|next| machine.is_viable(&next, allowance));
         machine.memory.truncate(mark);
         is_allowed
     }

@@ -71,10 +71,15 @@ pub struct Trie {
 impl Trie {
     pub fn new(mut entries: Vec<(&[u8], u32)>) -> Self {
         entries.sort_unstable();
-        let mut trie = Self { nodes: vec![Node::default()], values: entries.iter().map(|entry| entry.1).collect(), blank_lists: vec![[].into()] };
+        let mut trie = Self {
+            nodes: vec![Node::default()],
+            values: entries.iter().map(|entry| entry.1).collect(),
+            blank_lists: vec![[].into()],
+        };
         let mut pending = vec![(0, 0, 0..entries.len())];
         while let Some((index, depth, range)) = pending.pop() {
-            let first_below = range.start + entries[range.clone()].iter().take_while(|entry| entry.0.len() == depth).count();
+            let first_below =
+                range.start + entries[range.clone()].iter().take_while(|entry| entry.0.len() == depth).count();
             let (first_child, first_pending) = (trie.nodes.len(), pending.len());
             let mut start = first_below;
             let mut node = trie.nodes[index];
@@ -130,7 +135,9 @@ impl Trie {
         for index in 1..self.nodes.len() {
             let node = self.nodes[index];
             // A gap opens only after a byte that ends one of JSON's tokens.
-            if node.ascii() & ByteSet::BLANKS == 0 || !matches!(node.byte, b'{' | b'}' | b'[' | b']' | b',' | b':' | b'"' | b'e' | b'l' | b'0'..=b'9') {
+            if node.ascii() & ByteSet::BLANKS == 0
+                || !matches!(node.byte, b'{' | b'}' | b'[' | b']' | b',' | b':' | b'"' | b'e' | b'l' | b'0'..=b'9')
+            {
                 continue;
             }
             let list = self.reached_by_gap(&node, Gap::FLEXIBLE);
@@ -150,7 +157,8 @@ impl Trie {
         let mut pending = vec![index];
         while let Some(index) = pending.pop() {
             self.nodes[index].mixed_blanks = 0b1111;
-            pending.extend(self.child_range(&self.nodes[index]).filter(|&child| BLANKS.contains(&self.nodes[child].byte)));
+            pending
+                .extend(self.child_range(&self.nodes[index]).filter(|&child| BLANKS.contains(&self.nodes[child].byte)));
         }
     }
 
@@ -233,6 +241,8 @@ impl Trie {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        size_of_val(&*self.nodes) + size_of_val(&*self.values) + self.blank_lists.iter().map(|list| 16 + size_of_val(&**list)).sum::<usize>()
+        size_of_val(&*self.nodes)
+            + size_of_val(&*self.values)
+            + self.blank_lists.iter().map(|list| 16 + size_of_val(&**list)).sum::<usize>()
     }
 }

@@ -39,7 +39,14 @@ pub fn from_root(trie: &Trie, machine: &mut Machine<'_>, state: &State, allowanc
 }
 
 /// Finds the values that begin with the byte of `child`, a child of the root, and can follow `state`.
-pub fn from_child(trie: &Trie, child: &Node, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, sink: &mut impl Sink) {
+pub fn from_child(
+    trie: &Trie,
+    child: &Node,
+    machine: &mut Machine<'_>,
+    state: &State,
+    allowance: Option<Cost>,
+    sink: &mut impl Sink,
+) {
     Walk { trie, machine, allowance, sink }.enter(child, state);
 }
 
@@ -113,7 +120,11 @@ impl<S: Sink> Walk<'_, '_, S> {
             if ended.gap.is_flexible() {
                 candidates.ascii |= node.mixed_blanks();
                 if self.machine.is_viable(&ended, self.allowance) {
-                    self.sink.allow(if is_root { self.trie.blanks_from_root(ended.gap) } else { self.trie.blanks_below(node) });
+                    self.sink.allow(if is_root {
+                        self.trie.blanks_from_root(ended.gap)
+                    } else {
+                        self.trie.blanks_below(node)
+                    });
                 }
             }
             self.visit_children(node, &ended, candidates);
@@ -133,14 +144,16 @@ impl<S: Sink> Walk<'_, '_, S> {
                 let margin = if may_be_known { super::in_string::CHARS_TO_DIFFER } else { 0 };
                 let rule = &program.strings[rule as usize];
                 rule.free_room(at) >= height + margin
-                    && self.allowance.is_none_or(|allowance| Cost(rule.missing(at)) + Cost(margin + 1) + thread.after <= allowance)
+                    && self
+                        .allowance
+                        .is_none_or(|allowance| Cost(rule.missing(at)) + Cost(margin + 1) + thread.after <= allowance)
             }
             Role::Number { rule, state: number } if node.below == Below::Digits => {
                 let (rule, text) = (&program.numbers[rule as usize], self.machine.memory.lexeme(state));
                 match self.allowance {
                     None => rule.free_digits(number, text) >= height + if may_be_known { PLENTY_OF_DIGITS } else { 0 },
                     Some(allowance) => {
-                        !may_be_known && rule.free_digits(number, text) >= height && Cost(rule.cost_after_digits(number, text, height)) + thread.after <= allowance
+                        !may_be_known && thread.after <= allowance && rule.ends_after_any_digits(number, text, height)
                     }
                 }
             }

@@ -22,7 +22,9 @@ pub fn fill_bitmasks(rows: &mut [(&mut Matcher, &mut [u32])]) -> Result<(), Matc
     let (sample, rest) = rows.split_at_mut(SAMPLED_ROWS);
     let started = Instant::now();
     sample.iter_mut().try_for_each(fill)?;
-    if started.elapsed().mul_f64(rest.len() as f64 / SAMPLED_ROWS as f64) < WORTH_SHARING || rayon::current_num_threads() == 1 {
+    if started.elapsed().mul_f64(rest.len() as f64 / SAMPLED_ROWS as f64) < WORTH_SHARING
+        || rayon::current_num_threads() == 1
+    {
         return rest.iter_mut().try_for_each(fill);
     }
     rest.par_iter_mut().with_min_len(4).try_for_each(fill)

@@ -38,7 +38,9 @@ impl Matcher {
             (forced.len().saturating_sub(tables.longest_token())..forced.len()).find(|&start| {
                 tables.longer_tokens(&forced[start..]).iter().any(|&token| {
                     let mark = machine.memory.mark();
-                    let goes_on = machine.run(end, &vocabulary.token_bytes(token)[forced.len() - start..]).is_some_and(|next| machine.is_viable(&next, None));
+                    let goes_on = machine
+                        .run(end, &vocabulary.token_bytes(token)[forced.len() - start..])
+                        .is_some_and(|next| machine.is_viable(&next, None));
                     machine.memory.truncate(mark);
                     goes_on
                 })

@@ -25,7 +25,10 @@ pub(super) struct Compiled {
 impl Compiled {
     #[inline]
     pub fn pricing(&self) -> Pricing<'_> {
-        Pricing { costs: self.token_costs.get_or_init(|| Costs::of(&self.program, &*self.tables)), tariff: &*self.tables }
+        Pricing {
+            costs: self.token_costs.get_or_init(|| Costs::of(&self.program, &*self.tables)),
+            tariff: &*self.tables,
+        }
     }
 }
 

@@ -74,7 +74,11 @@ impl Matcher {
     fn machine(&mut self) -> (&Tables, Machine<'_>, Option<Cost>) {
         let compiled = &*self.grammar.0;
         let allowance = self.budget.as_ref().map(|budget| budget.after(self.history.len() + 1));
-        let machine = Machine { program: &compiled.program, pricing: allowance.map(|_| compiled.pricing()), memory: &mut self.memory };
+        let machine = Machine {
+            program: &compiled.program,
+            pricing: allowance.map(|_| compiled.pricing()),
+            memory: &mut self.memory,
+        };
         (&compiled.tables, machine, allowance)
     }
 
@@ -209,7 +213,9 @@ impl Matcher {
     /// Takes back the last `count` tokens, which may include the end of sequence.
     pub fn rollback(&mut self, count: usize) -> Result<(), MatcherError> {
         let available = self.history.len();
-        self.rewind_to(available.checked_sub(count).ok_or(MatcherError::RollbackTooFar { requested: count, available })?);
+        self.rewind_to(
+            available.checked_sub(count).ok_or(MatcherError::RollbackTooFar { requested: count, available })?,
+        );
         Ok(())
     }
 
@@ -265,6 +271,9 @@ fn check_range(token: TokenId, size: usize) -> Result<(), MatcherError> {
 
 impl fmt::Debug for Matcher {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Matcher").field("token_count", &self.token_count()).field("is_terminated", &self.is_terminated).finish_non_exhaustive()
+        f.debug_struct("Matcher")
+            .field("token_count", &self.token_count())
+            .field("is_terminated", &self.is_terminated)
+            .finish_non_exhaustive()
     }
 }

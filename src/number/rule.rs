@@ -122,6 +122,20 @@ impl NumberRule {
         }
     }
 
+    /// Whether the number is complete after every run of 1 to `count` digits.
+    pub fn ends_after_any_digits(&self, state: NumberState, text: &[u8], count: u32) -> bool {
+        // A range is an interval, so the least and the greatest run of each length settle those between.
+        let ends_after_each = |digit: u8| {
+            let mut text = smallvec::SmallVec::<[u8; 96]>::from_slice(text);
+            let after = (0..count).try_fold(state, |state, _| {
+                text.push(digit);
+                self.step(state, &text).filter(|&state| self.is_complete(state, &text))
+            });
+            after.is_some()
+        };
+        matches!(self.0, Kind::Range(_)) && ends_after_each(b'0') && ends_after_each(b'9')
+    }
+
     /// A length beyond which no run of further digits keeps the number alive.
     pub fn digit_limit(&self, state: NumberState, text: &[u8]) -> u32 {
         let (cursor, notes) = state.unpack();

@@ -21,8 +21,8 @@ use std::sync::Arc;
 
 pub use alphabet::{Alphabet, Symbol, ascii_width};
 use ast::Node;
-pub use automaton::{Automaton, Distance};
-pub use formats::{Format, format};
+pub use automaton::Automaton;
+pub use formats::format;
 pub(crate) use graph::Lists;
 pub(crate) use work::Work;
 

@@ -114,7 +114,9 @@ impl<'a> Reader<'a> {
     pub fn intersect_objects(&mut self, a: &ObjectShape<'a>, b: &ObjectShape<'a>) -> Result<Option<ObjectShape<'a>>> {
         let presence = self.formulas.and(a.presence, b.presence);
         let Some(size) = a.size.intersect(b.size).filter(|_| presence != Formula::FALSE) else { return Ok(None) };
-        let parts = |shape: &ObjectShape| shape.groups.len() + shape.required.len() + shape.mentioned.len() + shape.witnesses.len();
+        let parts = |shape: &ObjectShape| {
+            shape.groups.len() + shape.required.len() + shape.mentioned.len() + shape.witnesses.len()
+        };
         self.charge(parts(a) + parts(b))?;
         let mut names = a.names.clone();
         b.names.iter().for_each(|&term| conjoin(&mut names, term));
@@ -147,7 +149,12 @@ impl<'a> Reader<'a> {
         self.merge_presence(&mut all);
         merge_numbers(&mut all.numbers);
         if all.strings.iter().filter(|shape| shape.bare_literals().is_some()).nth(1).is_some() {
-            let literals: Vec<_> = all.strings.iter().filter_map(StringShape::bare_literals).flat_map(|list| list.iter().copied()).collect();
+            let literals: Vec<_> = all
+                .strings
+                .iter()
+                .filter_map(StringShape::bare_literals)
+                .flat_map(|list| list.iter().copied())
+                .collect();
             self.charge(literals.len())?;
             all.strings.retain(|shape| shape.bare_literals().is_none());
             all.strings.push(StringShape::of_literals(literals));
@@ -171,7 +178,9 @@ impl<'a> Reader<'a> {
             let required = self.formulas.has_all(shape.required.iter().map(|&(name, _)| name));
             let own = self.formulas.and(required, shape.presence);
             merged.presence = self.formulas.or(merged.presence, own);
-            merged.mentioned.extend(shape.required.iter().filter(|(_, need)| *need != Need::Foreign).map(|&(name, _)| name));
+            merged
+                .mentioned
+                .extend(shape.required.iter().filter(|(_, need)| *need != Need::Foreign).map(|&(name, _)| name));
             merged.mentioned.extend(shape.mentioned);
         }
         union.objects.insert(0, merged);

@@ -14,14 +14,20 @@ impl<'a> Reader<'a> {
     pub(super) fn expand_source(&mut self, source: Source, negated: bool) -> Result<Rc<Union<'a>>> {
         let conditions = match source {
             Source::Schema(place, scope) => self.conditions(place, scope)?,
-            Source::Value(place) => Conditions { parts: vec![Part::Own(self.values([place])?)], ..Conditions::default() },
+            Source::Value(place) => {
+                Conditions { parts: vec![Part::Own(self.values([place])?)], ..Conditions::default() }
+            }
             Source::Either(terms) => Conditions { parts: vec![Part::AnyOf(terms.to_vec())], ..Conditions::default() },
         };
         let Conditions { parts, unevaluated_items, unevaluated_properties } = conditions;
         let has_unevaluated = unevaluated_items.or(unevaluated_properties).is_some();
         if !negated {
             let values = self.satisfy(parts)?;
-            return Ok(if has_unevaluated { Rc::new(self.keep_unevaluated(&values, unevaluated_items, unevaluated_properties)?) } else { values });
+            return Ok(if has_unevaluated {
+                Rc::new(self.keep_unevaluated(&values, unevaluated_items, unevaluated_properties)?)
+            } else {
+                values
+            });
         }
         let mut ways = parts.iter().map(|part| self.violate(part)).collect::<Result<Vec<_>>>()?;
         if has_unevaluated {
@@ -123,7 +129,10 @@ impl<'a> Reader<'a> {
     fn with_key(&mut self, key: &'a str, term: Term) -> Result<Union<'a>> {
         let having = ObjectShape { required: vec![(key, Need::Conditional)], ..ObjectShape::default() };
         let values = self.expand(term)?;
-        Ok(conditional(self.intersect(&Union { objects: vec![having], ..Union::default() }, &values)?, Need::Conditional))
+        Ok(conditional(
+            self.intersect(&Union { objects: vec![having], ..Union::default() }, &values)?,
+            Need::Conditional,
+        ))
     }
 
     fn one_of(&mut self, before: &Union<'a>, branches: &[Term], after: &Union<'a>) -> Result<Union<'a>> {

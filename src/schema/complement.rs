@@ -39,13 +39,27 @@ impl<'a> Reader<'a> {
             }
             if let Some(rest) = group.rest.filter(|&rest| rest != Term::ANY) {
                 let from = group.prefix.len() as u32;
-                ways.push(containing(Contains { from, term: rest.negate(), counts: Counts::at_least(1), evaluates: false }));
+                ways.push(containing(Contains {
+                    from,
+                    term: rest.negate(),
+                    counts: Counts::at_least(1),
+                    evaluates: false,
+                }));
             }
         }
         for &contains in &shape.contains {
-            ways.extend(contains.counts.complement().map(|counts| containing(Contains { counts, evaluates: false, ..contains })));
+            ways.extend(
+                contains
+                    .counts
+                    .complement()
+                    .map(|counts| containing(Contains { counts, evaluates: false, ..contains })),
+            );
         }
-        ways.extend(shape.unique.map(|unique| ArrayShape { unique: Some(!unique), length: Counts::at_least(2), ..any() }));
+        ways.extend(shape.unique.map(|unique| ArrayShape {
+            unique: Some(!unique),
+            length: Counts::at_least(2),
+            ..any()
+        }));
         ways
     }
 
@@ -63,7 +77,8 @@ impl<'a> Reader<'a> {
             if let Some(additional) = group.additional.filter(|&additional| additional != Term::ANY) {
                 let declared = StringShape::of_literals(group.properties.iter().map(|&(name, _)| name).collect());
                 let languages = group.patterns.iter().map(|&(pattern, _)| Language::Pattern(pattern));
-                let languages = languages.chain(declared.literals.filter(|names| !names.is_empty()).map(Language::Literals));
+                let languages =
+                    languages.chain(declared.literals.filter(|names| !names.is_empty()).map(Language::Literals));
                 let tests = languages.map(|language| Test::new(language, true)).collect();
                 ways.push(witnessed(Term::ANY, tests, additional.negate()));
             }

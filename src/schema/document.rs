@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 use foldhash::HashMap;
-use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::error::{ErrorKind, SchemaError};
@@ -215,7 +215,9 @@ impl<'a> Documents<'a> {
             pointer.push('/');
             match (self.json_type(parent), &self.entry(parent).children) {
                 (JsonType::Array, Some(items)) => pointer += &(step.0 - items.0.start).to_string(),
-                _ if self.key(step).contains(['~', '/']) => pointer += &self.key(step).replace('~', "~0").replace('/', "~1"),
+                _ if self.key(step).contains(['~', '/']) => {
+                    pointer += &self.key(step).replace('~', "~0").replace('/', "~1")
+                }
                 _ => pointer += self.key(step),
             }
             parent = step;

@@ -44,14 +44,42 @@ impl Draft {
 
     pub fn role(self, keyword: &str) -> Role {
         let since = match keyword {
-            "type" | "nullable" | "enum" | "$ref" | "allOf" | "anyOf" | "oneOf" | "not" | "minimum" | "maximum"
-            | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" | "minLength" | "maxLength" | "pattern"
-            | "format" | "items" | "additionalItems" | "minItems" | "maxItems" | "uniqueItems" | "properties"
-            | "patternProperties" | "additionalProperties" | "required" | "minProperties" | "maxProperties"
+            "type"
+            | "nullable"
+            | "enum"
+            | "$ref"
+            | "allOf"
+            | "anyOf"
+            | "oneOf"
+            | "not"
+            | "minimum"
+            | "maximum"
+            | "exclusiveMinimum"
+            | "exclusiveMaximum"
+            | "multipleOf"
+            | "minLength"
+            | "maxLength"
+            | "pattern"
+            | "format"
+            | "items"
+            | "additionalItems"
+            | "minItems"
+            | "maxItems"
+            | "uniqueItems"
+            | "properties"
+            | "patternProperties"
+            | "additionalProperties"
+            | "required"
+            | "minProperties"
+            | "maxProperties"
             | "dependencies" => Self::Four,
             "const" | "contains" | "propertyNames" => Self::Six,
             "if" | "then" | "else" => Self::Seven,
-            "dependentRequired" | "dependentSchemas" | "minContains" | "maxContains" | "unevaluatedItems"
+            "dependentRequired"
+            | "dependentSchemas"
+            | "minContains"
+            | "maxContains"
+            | "unevaluatedItems"
             | "unevaluatedProperties" => Self::Y2019,
             "$recursiveRef" if self == Self::Y2019 => Self::Y2019,
             "$recursiveRef" => return Role::OtherDraft,

@@ -116,7 +116,9 @@ impl<'a> Reader<'a> {
         self.charge(1)?;
         let shared = a.possible_kinds() & b.possible_kinds();
         let nested_pairs = a.arrays.len() * b.arrays.len() + a.objects.len() * b.objects.len();
-        if shared & (a.whole | b.whole | a.narrowed | b.narrowed) != 0 || nested_pairs > if depth > 0 { MAX_NESTED_PAIRS } else { 0 } {
+        if shared & (a.whole | b.whole | a.narrowed | b.narrowed) != 0
+            || nested_pairs > if depth > 0 { MAX_NESTED_PAIRS } else { 0 }
+        {
             return Ok(false);
         }
         self.charge(2 * (a.numbers.len() * b.numbers.len() + a.strings.len() * b.strings.len()))?;
@@ -141,7 +143,12 @@ impl<'a> Reader<'a> {
         Ok(true)
     }
 
-    pub(super) fn objects_are_apart(&mut self, shape: &ObjectShape<'a>, others: &[ObjectShape<'a>], depth: u32) -> Result<bool> {
+    pub(super) fn objects_are_apart(
+        &mut self,
+        shape: &ObjectShape<'a>,
+        others: &[ObjectShape<'a>],
+        depth: u32,
+    ) -> Result<bool> {
         for other in others {
             let Some(both) = self.intersect_objects(shape, other)? else { continue };
             // A tag on any key is found before a deep look at the first key.
@@ -217,7 +224,13 @@ impl<'a> Reader<'a> {
     }
 
     /// Adds what `group` asks of the value under `key`, given its entry in `properties`.
-    pub fn add_member_terms(&mut self, group: &MemberGroup<'a>, key: &str, declared: Option<Term>, terms: &mut Terms) -> Result<()> {
+    pub fn add_member_terms(
+        &mut self,
+        group: &MemberGroup<'a>,
+        key: &str,
+        declared: Option<Term>,
+        terms: &mut Terms,
+    ) -> Result<()> {
         let mut covered = declared.is_some();
         conjoin(terms, declared.unwrap_or(Term::ANY));
         for &(pattern, term) in group.patterns {

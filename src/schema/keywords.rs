@@ -127,11 +127,17 @@ impl<'a> Reader<'a> {
             let key = self.documents.key(member);
             match draft.role(key) {
                 Role::Constraint if only_ref && key != "$ref" => {
-                    self.note(NoteKind::Ignored, member, "drafts 4 to 7 ignore keywords beside `$ref`; put both in an `allOf`");
+                    self.note(
+                        NoteKind::Ignored,
+                        member,
+                        "drafts 4 to 7 ignore keywords beside `$ref`; put both in an `allOf`",
+                    );
                 }
                 Role::Constraint => keywords.push(member),
                 Role::Annotation => {}
-                Role::OtherDraft => self.note(NoteKind::Ignored, member, "not a keyword in the draft that `$schema` names"),
+                Role::OtherDraft => {
+                    self.note(NoteKind::Ignored, member, "not a keyword in the draft that `$schema` names")
+                }
                 Role::Unknown => self.note(NoteKind::Ignored, member, "unknown keyword"),
             }
         }
@@ -180,9 +186,13 @@ impl<'a> Reader<'a> {
                 "prefixItems" => own.items().prefix = self.arena.alloc_slice_copy(&self.subschemas(at, scope)?),
                 "items" if json_type == JsonType::Array => {
                     own.items().prefix = self.arena.alloc_slice_copy(&self.subschemas(at, scope)?);
-                    own.items().rest = sibling(self, "additionalItems").map(|at| self.subschema(at, scope)).transpose()?;
+                    own.items().rest =
+                        sibling(self, "additionalItems").map(|at| self.subschema(at, scope)).transpose()?;
                     if sibling(self, "prefixItems").is_some() {
-                        return Err(self.documents.invalid(at, "expected a schema, since `prefixItems` is the list").into());
+                        return Err(self
+                            .documents
+                            .invalid(at, "expected a schema, since `prefixItems` is the list")
+                            .into());
                     }
                 }
                 "items" => own.items().rest = Some(self.subschema(at, scope)?),
@@ -209,10 +219,15 @@ impl<'a> Reader<'a> {
                 }
                 "additionalProperties" => own.members().additional = Some(self.subschema(at, scope)?),
                 "propertyNames" => conjoin(&mut own.object().names, self.subschema(at, scope)?),
-                "required" => own.object().required = self.names(at)?.into_iter().map(|name| (name, Need::Unconditional)).collect(),
+                "required" => {
+                    own.object().required =
+                        self.names(at)?.into_iter().map(|name| (name, Need::Unconditional)).collect()
+                }
                 "minProperties" => own.object().size.min = self.count(at)?,
                 "maxProperties" => own.object().size.max = self.count(at)?,
-                "dependencies" | "dependentRequired" | "dependentSchemas" => self.read_dependencies(at, scope, own.object(), parts)?,
+                "dependencies" | "dependentRequired" | "dependentSchemas" => {
+                    self.read_dependencies(at, scope, own.object(), parts)?
+                }
                 "unevaluatedProperties" => conditions.unevaluated_properties = Some(self.subschema(at, scope)?),
 
                 "$ref" | "$dynamicRef" | "$recursiveRef" => parts.push(Part::All(self.read_reference(at, scope)?)),
@@ -250,7 +265,8 @@ impl<'a> Reader<'a> {
                 "array" => kind::ARRAY,
                 "object" => kind::OBJECT,
                 other => {
-                    let message = format!("`{other}` is not a type: use null, boolean, integer, number, string, array or object");
+                    let message =
+                        format!("`{other}` is not a type: use null, boolean, integer, number, string, array or object");
                     return Err(self.documents.invalid(name, message).into());
                 }
             };
@@ -266,7 +282,11 @@ impl<'a> Reader<'a> {
         let name = self.documents.string(at)?;
         let between = |min: i64, max: i64| {
             let range = NumberSet::at_least(min.into(), false).intersect(&NumberSet::at_most(max.into(), false));
-            Part::Unchecked(Union { numbers: range.into_iter().collect(), narrowed: kind::NUMBER, ..Union::of(kind::ALL & !kind::NUMBER) })
+            Part::Unchecked(Union {
+                numbers: range.into_iter().collect(),
+                narrowed: kind::NUMBER,
+                ..Union::of(kind::ALL & !kind::NUMBER)
+            })
         };
         let test = Test::new(Language::Format(name), false);
         match name {
@@ -274,7 +294,11 @@ impl<'a> Reader<'a> {
             "int64" => parts.push(between(i64::MIN, i64::MAX)),
             "byte" => {
                 let strings = vec![StringShape::of_test(test)];
-                parts.push(Part::Unchecked(Union { strings, narrowed: kind::STRING, ..Union::of(kind::ALL & !kind::STRING) }));
+                parts.push(Part::Unchecked(Union {
+                    strings,
+                    narrowed: kind::STRING,
+                    ..Union::of(kind::ALL & !kind::STRING)
+                }));
             }
             _ if crate::pattern::format(name).is_some() => own.string().tests.push(test),
             _ => self.note(NoteKind::Ignored, at, format!("unknown format `{name}`")),
@@ -282,7 +306,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn read_dependencies(&mut self, at: Place, scope: u32, object: &mut ObjectShape<'a>, parts: &mut Vec<Part<'a>>) -> Result<()> {
+    fn read_dependencies(
+        &mut self,
+        at: Place,
+        scope: u32,
+        object: &mut ObjectShape<'a>,
+        parts: &mut Vec<Part<'a>>,
+    ) -> Result<()> {
         for member in self.documents.members(at)? {
             let key = self.documents.key(member);
             if self.documents.json_type(member) != JsonType::Array {
@@ -334,14 +364,22 @@ impl<'a> Reader<'a> {
                 JsonType::Array => {
                     let prefix = self.arena.alloc_slice_fill_iter(children.map(|item| self.term(Source::Value(item))));
                     let groups = vec![ItemGroup { prefix, rest: None, evaluates: false }];
-                    union.arrays.push(ArrayShape { groups, length: Counts { min: count, max: count }, ..ArrayShape::default() });
+                    union.arrays.push(ArrayShape {
+                        groups,
+                        length: Counts { min: count, max: count },
+                        ..ArrayShape::default()
+                    });
                 }
                 JsonType::Object => {
                     let arena = self.arena;
                     let members = children.map(|member| (self.documents.key(member), self.term(Source::Value(member))));
                     let properties = &*arena.alloc_slice_fill_iter(members);
                     union.objects.push(ObjectShape {
-                        groups: vec![MemberGroup { properties, additional: Some(Term::NEVER), ..MemberGroup::default() }],
+                        groups: vec![MemberGroup {
+                            properties,
+                            additional: Some(Term::NEVER),
+                            ..MemberGroup::default()
+                        }],
                         required: properties.iter().map(|&(name, _)| (name, Need::Unconditional)).collect(),
                         ..ObjectShape::default()
                     });
@@ -362,31 +400,40 @@ impl<'a> Reader<'a> {
     fn named_subschemas(&mut self, at: Place, scope: u32) -> Result<&'a [(&'a str, Term)]> {
         let (arena, members) = (self.arena, self.documents.members(at)?);
         self.charge(4 * members.len())?;
-        Ok(arena.alloc_slice_try_fill_iter(members.map(|member| Ok::<_, super::Stop>((self.documents.key(member), self.subschema(member, scope)?))))?)
+        Ok(arena.alloc_slice_try_fill_iter(
+            members.map(|member| Ok::<_, super::Stop>((self.documents.key(member), self.subschema(member, scope)?))),
+        )?)
     }
 
     /// A list of keys, each once.
     fn names(&mut self, at: Place) -> Result<Vec<&'a str>> {
         if let JsonType::Boolean(_) = self.documents.json_type(at) {
-            let message = "expected a list of keys; since draft 4, the parent object's `required` names its required keys";
+            let message =
+                "expected a list of keys; since draft 4, the parent object's `required` names its required keys";
             return Err(self.documents.invalid(at, message).into());
         }
         let items = self.documents.items(at)?;
         self.charge(items.len())?;
         let mut known = foldhash::HashSet::with_capacity_and_hasher(items.len(), Default::default());
         let names = items.map(|item| self.documents.string(item));
-        Ok(names.filter(|name| name.as_ref().map_or(true, |&name| known.insert(name))).collect::<std::result::Result<_, _>>()?)
+        Ok(names
+            .filter(|name| name.as_ref().map_or(true, |&name| known.insert(name)))
+            .collect::<std::result::Result<_, _>>()?)
     }
 
     fn number(&self, at: Place) -> Result<Decimal> {
         if self.documents.json_type(at) != JsonType::Number {
             return Err(self.documents.invalid(at, "expected a number").into());
         }
-        let too_long = || self.documents.error(ErrorKind::Limit, at, "the number has too many digits, or too large an exponent");
+        let too_long =
+            || self.documents.error(ErrorKind::Limit, at, "the number has too many digits, or too large an exponent");
         Ok(Decimal::parse(self.documents.text(at)).ok_or_else(too_long)?)
     }
 
     fn count(&self, at: Place) -> Result<u32> {
-        Ok(self.number(at)?.to_count().ok_or_else(|| self.documents.invalid(at, "expected a whole number, zero or more"))?)
+        Ok(self
+            .number(at)?
+            .to_count()
+            .ok_or_else(|| self.documents.invalid(at, "expected a whole number, zero or more"))?)
     }
 }

@@ -88,10 +88,12 @@ impl<'a> Reader<'a> {
         let max_work = self.work_left;
         let rule = match shape.tests.is_empty() {
             true => StringRule::new(None, shape.length.min, shape.length.max, max_work),
-            false => self.automaton(&shape.tests)?.and_then(|(automaton, implied)| match implied.intersect(shape.length) {
-                Some(length) if automaton.is_some() => StringRule::new(automaton, length.min, length.max, max_work),
-                _ => Ok(None),
-            }),
+            false => {
+                self.automaton(&shape.tests)?.and_then(|(automaton, implied)| match implied.intersect(shape.length) {
+                    Some(length) if automaton.is_some() => StringRule::new(automaton, length.min, length.max, max_work),
+                    _ => Ok(None),
+                })
+            }
         };
         match rule {
             Ok(rule) => Ok(rule),
@@ -148,7 +150,9 @@ impl<'a> Reader<'a> {
 
     fn describe(&self, error: &PatternError) -> String {
         match error {
-            PatternError::TooLarge => format!("{error} for the `pattern_states` limit of {}", self.limits.pattern_states),
+            PatternError::TooLarge => {
+                format!("{error} for the `pattern_states` limit of {}", self.limits.pattern_states)
+            }
             _ => error.to_string(),
         }
     }

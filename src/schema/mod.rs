@@ -95,7 +95,13 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(arena: &'a Bump, schema: &'a str, options: &'a Options, limits: Limits, cache: &'a LanguageCache) -> Result<Self> {
+    pub fn new(
+        arena: &'a Bump,
+        schema: &'a str,
+        options: &'a Options,
+        limits: Limits,
+        cache: &'a LanguageCache,
+    ) -> Result<Self> {
         let texts = || options.documents.iter().map(|(_, text)| text.as_str()).chain([schema]);
         let bytes: usize = texts().map(str::len).sum();
         if bytes > limits.schema_bytes {
@@ -191,7 +197,8 @@ impl<'a> Reader<'a> {
         match self.work_left.checked_sub(steps) {
             Some(left) if !self.formulas.is_exhausted() => self.work_left = left,
             _ => {
-                let message = format!("expanding the schema takes more than the `work` limit of {} steps", self.limits.work);
+                let message =
+                    format!("expanding the schema takes more than the `work` limit of {} steps", self.limits.work);
                 return Err(self.refuse(ErrorKind::Limit, message));
             }
         }

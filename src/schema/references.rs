@@ -69,7 +69,12 @@ impl<'a> References<'a> {
     }
 
     /// The resource of `place`, given that of its parent.
-    fn enter(&mut self, documents: &mut Documents<'a>, place: Place, outer: Option<Resource>) -> Result<Resource, SchemaError> {
+    fn enter(
+        &mut self,
+        documents: &mut Documents<'a>,
+        place: Place,
+        outer: Option<Resource>,
+    ) -> Result<Resource, SchemaError> {
         let inherited = outer.or(self.resources.first().map(|_| Resource(0))).map(|outer| self.draft(outer));
         let declared = text_of(documents, place, "$schema")?.and_then(Draft::named);
         let draft = declared.or(inherited).unwrap_or(Draft::Y2020);
@@ -93,7 +98,11 @@ impl<'a> References<'a> {
     }
 
     /// The dynamic anchors that `resource` defines.
-    pub fn dynamic_anchors(&mut self, documents: &mut Documents<'a>, resource: Resource) -> Result<&[(&'a str, Place)], SchemaError> {
+    pub fn dynamic_anchors(
+        &mut self,
+        documents: &mut Documents<'a>,
+        resource: Resource,
+    ) -> Result<&[(&'a str, Place)], SchemaError> {
         self.index(documents)?;
         Ok(&self.info(resource).dynamic_anchors)
     }
@@ -106,7 +115,8 @@ impl<'a> References<'a> {
         if !address.is_empty() {
             self.index(documents)?;
             resource = *self.by_uri.get(&join(&self.info(resource).uri, address)).ok_or_else(|| {
-                let message = format!("`{reference}` is in another document, which is never fetched; pass it in `documents`");
+                let message =
+                    format!("`{reference}` is in another document, which is never fetched; pass it in `documents`");
                 documents.invalid(keyword, message)
             })?;
         }
@@ -135,13 +145,20 @@ impl<'a> References<'a> {
                 match (documents.key(member), documents.json_type(member)) {
                     ("enum" | "const" | "default" | "examples" | "example", _) => {}
                     (
-                        "properties" | "patternProperties" | "$defs" | "definitions" | "dependencies" | "dependentSchemas",
+                        "properties" | "patternProperties" | "$defs" | "definitions" | "dependencies"
+                        | "dependentSchemas",
                         _,
                     ) => schemas.extend(documents.children(member)?),
                     (_, JsonType::Object | JsonType::Array) => schemas.push(member),
-                    ("$recursiveAnchor", JsonType::Boolean(true)) => self.add_anchor(resource, RECURSIVE_ANCHOR, schema, true),
-                    ("$anchor", JsonType::String) => self.add_anchor(resource, documents.string(member)?, schema, false),
-                    ("$dynamicAnchor", JsonType::String) => self.add_anchor(resource, documents.string(member)?, schema, true),
+                    ("$recursiveAnchor", JsonType::Boolean(true)) => {
+                        self.add_anchor(resource, RECURSIVE_ANCHOR, schema, true)
+                    }
+                    ("$anchor", JsonType::String) => {
+                        self.add_anchor(resource, documents.string(member)?, schema, false)
+                    }
+                    ("$dynamicAnchor", JsonType::String) => {
+                        self.add_anchor(resource, documents.string(member)?, schema, true)
+                    }
                     (keyword, JsonType::String) if keyword == self.draft(resource).id_keyword() => {
                         if let Some((_, name)) = documents.string(member)?.split_once('#') {
                             self.add_anchor(resource, name, schema, false);

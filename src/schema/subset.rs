@@ -17,8 +17,22 @@ use crate::report::NoteKind;
 const MAX_SELF_REFERENCES: u32 = 24;
 
 const KEPT: [&str; 16] = [
-    "type", "format", "nullable", "enum", "items", "properties", "required", "minItems", "maxItems", "minimum",
-    "maximum", "minLength", "maxLength", "pattern", "anyOf", "oneOf",
+    "type",
+    "format",
+    "nullable",
+    "enum",
+    "items",
+    "properties",
+    "required",
+    "minItems",
+    "maxItems",
+    "minimum",
+    "maximum",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "anyOf",
+    "oneOf",
 ];
 
 /// Members that lose nothing by being passed over.
@@ -48,24 +62,36 @@ impl<'a> Reader<'a> {
         if !self.merge_keywords(schema, &mut depth, 0, &mut keywords)? {
             return Ok(Conditions { parts: vec![Part::All(Term::NEVER)], ..Conditions::default() });
         }
-        let is_nullable = |&at: &Place| self.documents.key(at) == "nullable" && self.documents.json_type(at) == JsonType::Boolean(true);
+        let is_nullable = |&at: &Place| {
+            self.documents.key(at) == "nullable" && self.documents.json_type(at) == JsonType::Boolean(true)
+        };
         match &self.subset {
             Some(subset) if scope & WITHOUT_NULL == 0 && keywords.iter().any(is_nullable) => {
                 let cases = [Source::Schema(schema, scope | WITHOUT_NULL), Source::Value(subset.null)];
-                Ok(Conditions { parts: vec![Part::AnyOf(cases.map(|case| self.term(case)).into())], ..Conditions::default() })
+                Ok(Conditions {
+                    parts: vec![Part::AnyOf(cases.map(|case| self.term(case)).into())],
+                    ..Conditions::default()
+                })
             }
             _ => self.read_keywords(&keywords, Draft::Y2020, depth),
         }
     }
 
     /// Adds the kept keywords of `schema` over those in `keywords`. It returns false if it meets the schema `false`.
-    fn merge_keywords(&mut self, schema: Place, depth: &mut u32, nesting: usize, keywords: &mut Keywords) -> Result<bool> {
+    fn merge_keywords(
+        &mut self,
+        schema: Place,
+        depth: &mut u32,
+        nesting: usize,
+        keywords: &mut Keywords,
+    ) -> Result<bool> {
         if let JsonType::Boolean(allows) = self.documents.json_type(schema) {
             return Ok(allows);
         }
         self.charge(16)?;
         if nesting >= self.limits.nesting {
-            let message = format!("`$ref` and `allOf` chain deeper than the `nesting` limit of {}", self.limits.nesting);
+            let message =
+                format!("`$ref` and `allOf` chain deeper than the `nesting` limit of {}", self.limits.nesting);
             return Err(self.refuse(ErrorKind::Limit, message));
         }
         let mut sources = Vec::new();
@@ -84,10 +110,16 @@ impl<'a> Reader<'a> {
             let key = self.documents.key(member);
             if KEPT.contains(&key) {
                 let canonical = |key| if key == "oneOf" { "anyOf" } else { key };
-                if let Some(index) = keywords.iter().position(|&earlier| canonical(self.documents.key(earlier)) == canonical(key)) {
+                if let Some(index) =
+                    keywords.iter().position(|&earlier| canonical(self.documents.key(earlier)) == canonical(key))
+                {
                     let earlier = keywords.remove(index);
                     if self.documents.text(earlier) != self.documents.text(member) {
-                        self.note(NoteKind::Dropped, earlier, format!("replaced by the later {}", self.documents.pointer(member)));
+                        self.note(
+                            NoteKind::Dropped,
+                            earlier,
+                            format!("replaced by the later {}", self.documents.pointer(member)),
+                        );
                     }
                 }
                 if key == "oneOf" {
@@ -118,7 +150,11 @@ impl<'a> Reader<'a> {
     fn definition(&mut self, reference: Place) -> Result<Option<Place>> {
         let pointer = percent_decode_str(self.documents.string(reference)?).decode_utf8_lossy();
         let name = ["#/$defs/", "#/definitions/"].iter().find_map(|prefix| pointer.strip_prefix(prefix));
-        for section in ["$defs", "definitions"].into_iter().filter(|section| pointer.contains(section)).chain(["$defs", "definitions"]) {
+        for section in ["$defs", "definitions"]
+            .into_iter()
+            .filter(|section| pointer.contains(section))
+            .chain(["$defs", "definitions"])
+        {
             if let Some(name) = name.filter(|name| !name.contains('/'))
                 && let Some(found) = follow_pointer(&mut self.documents, self.root, &format!("/{section}/{name}"))?
             {

@@ -23,7 +23,9 @@ impl<'a> Reader<'a> {
                 let mut joint = self.intersect(&cases[index], &evaluating)?;
                 added += joint.shape_count();
                 if added > MAX_JOINT_SHAPES {
-                    self.narrow("so many branches can hold at once that the `unevaluated` keywords see only some of them");
+                    self.narrow(
+                        "so many branches can hold at once that the `unevaluated` keywords see only some of them",
+                    );
                     joint = Union { narrowed: kind::ARRAY | kind::OBJECT, ..Union::default() };
                 } else {
                     cases.push(joint.clone());
@@ -36,7 +38,12 @@ impl<'a> Reader<'a> {
     }
 
     /// The members of `values` whose unevaluated children satisfy the terms.
-    pub(super) fn keep_unevaluated(&mut self, values: &Union<'a>, items: Option<Term>, members: Option<Term>) -> Result<Union<'a>> {
+    pub(super) fn keep_unevaluated(
+        &mut self,
+        values: &Union<'a>,
+        items: Option<Term>,
+        members: Option<Term>,
+    ) -> Result<Union<'a>> {
         let mut values = self.shaped(values)?;
         for shape in &mut values.arrays {
             if let Some(group) = items.and_then(|term| self.leftover_items(std::slice::from_ref(shape), term)) {
@@ -52,20 +59,29 @@ impl<'a> Reader<'a> {
     }
 
     /// Values with a child that no case of `values` evaluates, and that breaks its term.
-    pub(super) fn break_unevaluated(&mut self, values: &Union<'a>, items: Option<Term>, members: Option<Term>) -> Result<Union<'a>> {
+    pub(super) fn break_unevaluated(
+        &mut self,
+        values: &Union<'a>,
+        items: Option<Term>,
+        members: Option<Term>,
+    ) -> Result<Union<'a>> {
         let values = self.shaped(values)?;
         let mut kept = Union::of(kind::ALL);
         let mut narrowed = 0;
         if let Some(term) = items {
             narrowed |= if values.arrays.len() > 1 { kind::ARRAY } else { values.narrowed & kind::ARRAY };
-            if let Some(group) = self.leftover_items(&values.arrays, term).filter(|_| values.narrowed & kind::ARRAY == 0) {
+            if let Some(group) =
+                self.leftover_items(&values.arrays, term).filter(|_| values.narrowed & kind::ARRAY == 0)
+            {
                 kept.remove(kind::ARRAY);
                 kept.arrays.push(ArrayShape { groups: vec![group], ..ArrayShape::default() });
             }
         }
         if let Some(term) = members {
             narrowed |= if values.objects.len() > 1 { kind::OBJECT } else { values.narrowed & kind::OBJECT };
-            if let Some(group) = self.leftover_members(&values.objects, term).filter(|_| values.narrowed & kind::OBJECT == 0) {
+            if let Some(group) =
+                self.leftover_members(&values.objects, term).filter(|_| values.narrowed & kind::OBJECT == 0)
+            {
                 kept.remove(kind::OBJECT);
                 kept.objects.push(ObjectShape { groups: vec![group], ..ObjectShape::default() });
             }
@@ -100,7 +116,11 @@ impl<'a> Reader<'a> {
         let contained = shapes.iter().flat_map(|shape| &shape.contains).filter(|contains| contains.evaluates);
         let choices: Terms = contained.map(|contains| contains.term).chain([term]).collect();
         let rest = if choices.len() == 1 { term } else { self.term(Source::Either(choices)) };
-        Some(ItemGroup { prefix: self.arena.alloc_slice_fill_copy(evaluated, Term::ANY), rest: Some(rest), evaluates: true })
+        Some(ItemGroup {
+            prefix: self.arena.alloc_slice_fill_copy(evaluated, Term::ANY),
+            rest: Some(rest),
+            evaluates: true,
+        })
     }
 
     /// A group that puts `term` on the members that none of `shapes` evaluates, unless one evaluates them all.

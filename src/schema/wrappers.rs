@@ -22,7 +22,10 @@ pub fn refuse_wrapper(documents: &mut Documents<'_>, root: Place) -> Result<(), 
         return Ok(());
     }
     let pointer = documents.pointer(inner);
-    Err(documents.invalid(root, format!("this is a `response_format` or tool object, not a schema; pass the schema at {pointer}")))
+    Err(documents.invalid(
+        root,
+        format!("this is a `response_format` or tool object, not a schema; pass the schema at {pointer}"),
+    ))
 }
 
 fn wrapped(documents: &mut Documents<'_>, place: Place) -> Result<Option<Place>, SchemaError> {

@@ -96,6 +96,16 @@ impl Closers<'_> {
         self.ranks.is_empty()
     }
 
+    /// Leaves out the tokens that begin with the closing quote.
+    pub fn leave_out_empty_content(&mut self) {
+        self.ranks.start = self.ranks.start.max(1);
+    }
+
+    /// Every token with the tail at this index, whether or not its content fits.
+    pub fn tokens(&self, tail: u32) -> impl Iterator<Item = TokenId> {
+        self.by_tail[tail as usize].iter().map(|closer| closer.1)
+    }
+
     /// Adds the tokens with the tail at this index of [`StringMasks::tails`](super::StringMasks::tails).
     #[inline]
     pub fn allow(&self, tail: u32, mask: &mut [u32]) {

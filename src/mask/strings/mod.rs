@@ -56,6 +56,12 @@ impl StringMasks {
         &self.closers.contents
     }
 
+    /// The tokens that close the string, from between characters at `at`.
+    pub fn closers(&self, rule: &StringRule, at: Position) -> Closers<'_> {
+        let state = rule.automaton().map(|automaton| self.state(view::View::new(rule, automaton, at)));
+        self.closers.select(rule.missing(at), rule.room(at), state)
+    }
+
     /// Writes or adds the tokens that stay inside the string and can be finished, from between characters at `at`.
     #[inline]
     pub fn fill(&self, rule: &StringRule, at: Position, mask: &mut [u32], overwrite: bool) -> Closers<'_> {

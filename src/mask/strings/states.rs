@@ -35,6 +35,10 @@ impl StringMasks {
         state
     }
 
+    pub(super) fn state(&self, view: View) -> Arc<StateMask> {
+        self.unnarrowed(view).0.0
+    }
+
     /// The mask without a budget, and the length to cut it to. The count is part of the key only when it has to be.
     fn unnarrowed(&self, view: View) -> (Found, Option<u32>) {
         let View { rule, at, .. } = view;

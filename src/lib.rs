@@ -35,6 +35,7 @@ mod number;
 mod options;
 mod pattern;
 mod report;
+pub mod request;
 mod schema;
 mod string;
 mod vocab;

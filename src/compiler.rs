@@ -22,6 +22,24 @@ pub enum Constraint {
     JsonObject,
 }
 
+/// What a grammar is compiled from. Stored grammars hold it as JSON, so no name in it may ever change.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Source {
+    pub constraint: Constraint,
+    pub options: Options,
+}
+
+impl Source {
+    pub fn memory_bytes(&self) -> usize {
+        let documents = self.options.documents.iter().map(|(uri, text)| uri.len() + text.len());
+        documents.sum::<usize>()
+            + match &self.constraint {
+                Constraint::JsonSchema(text) => text.len(),
+                Constraint::JsonObject => 0,
+            }
+    }
+}
+
 /// Owns a vocabulary's tables, and the caches that its grammars share. Make one for a model, and use it from any thread.
 pub struct Compiler {
     tables: Arc<Tables>,
@@ -75,7 +93,8 @@ impl Compiler {
     pub fn compile_json_schema(&self, schema: &str, options: &Options) -> Result<Grammar, SchemaError> {
         self.require_ascii()?;
         let (program, report) = crate::grammar::compile(schema, options, self.limits, &self.languages)?;
-        Ok(Grammar::new(self.tables.clone(), program, report))
+        let source = Source { constraint: Constraint::JsonSchema(schema.to_owned()), options: options.clone() };
+        Ok(Grammar::new(self.tables.clone(), program, report, source))
     }
 
     /// Compiles the grammar of any JSON object.

@@ -37,6 +37,7 @@ mod pattern;
 mod report;
 pub mod request;
 mod schema;
+mod store;
 mod string;
 mod vocab;
 
@@ -47,4 +48,5 @@ pub use logits::{Logit, apply_bitmask};
 pub use matcher::{Grammar, Matcher, MatcherError, MatcherOptions, fill_bitmasks};
 pub use options::{Dialect, KeyOrder, Limits, Options, UnknownChoice, Whitespace};
 pub use report::{Note, NoteKind, Report};
+pub use store::LoadError;
 pub use vocab::{TokenId, Vocabulary, VocabularyError, VocabularyOptions};

@@ -4,10 +4,13 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use super::{Matcher, MatcherError, MatcherOptions};
+use crate::compiler::Source;
 use crate::grammar::{Costs, Program};
 use crate::machine::Pricing;
 use crate::mask::Tables;
+use crate::mask::strings::StringMasks;
 use crate::report::Report;
+use crate::string::StringRule;
 use crate::vocab::Vocabulary;
 
 /// A compiled constraint. It is immutable, and cloning shares it.
@@ -18,6 +21,7 @@ pub(super) struct Compiled {
     pub tables: Arc<Tables>,
     pub program: Program,
     report: Report,
+    source: Source,
     /// Computed for the first matcher that has a budget.
     token_costs: OnceLock<Costs>,
 }
@@ -33,8 +37,17 @@ impl Compiled {
 }
 
 impl Grammar {
-    pub(crate) fn new(tables: Arc<Tables>, program: Program, report: Report) -> Self {
-        Self(Arc::new(Compiled { tables, program, report, token_costs: OnceLock::new() }))
+    pub(crate) fn new(tables: Arc<Tables>, program: Program, report: Report, source: Source) -> Self {
+        Self(Arc::new(Compiled { tables, program, report, source, token_costs: OnceLock::new() }))
+    }
+
+    pub(crate) fn source(&self) -> &Source {
+        &self.0.source
+    }
+
+    /// The grammar's string rules, and what makes their masks.
+    pub(crate) fn strings(&self) -> (&StringMasks, Vec<&StringRule>) {
+        (&self.0.tables.strings, self.0.program.strings.iter().collect())
     }
 
     /// A matcher for one sequence.
@@ -60,7 +73,10 @@ impl Grammar {
     /// About how many bytes the grammar holds, beside the vocabulary's tables.
     pub fn memory_bytes(&self) -> usize {
         let notes = self.0.report.notes.iter().map(|note| size_of_val(note) + note.pointer.len() + note.message.len());
-        self.0.program.memory_bytes() + notes.sum::<usize>() + self.0.token_costs.get().map_or(0, Costs::memory_bytes)
+        self.0.program.memory_bytes()
+            + self.0.source.memory_bytes()
+            + notes.sum::<usize>()
+            + self.0.token_costs.get().map_or(0, Costs::memory_bytes)
     }
 }
 

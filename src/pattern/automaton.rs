@@ -188,6 +188,19 @@ impl Automaton {
         self.id
     }
 
+    /// A hash of the states, edges and alphabet, which is the same in every process.
+    pub fn digest(&self) -> u64 {
+        let mut words = vec![self.state_count(), self.alphabet.size()];
+        words.extend(self.alphabet.runs_in('\0'..=char::MAX).flat_map(|(run, symbol)| [(*run.start()).into(), symbol]));
+        words.extend(self.distances.iter().map(|distance| distance.chars));
+        if !self.deterministic {
+            let forks = self.table.iter().filter(|&&cell| cell != DEAD && cell & FORK != 0);
+            words.extend(forks.flat_map(|cell| self.forks.get(cell & !FORK).iter().chain([&DEAD])));
+        }
+        let hash = |words: &[u32], seed| xxhash_rust::xxh3::xxh3_64_with_seed(bytemuck::cast_slice(words), seed);
+        hash(&self.table, hash(&words, 0))
+    }
+
     /// The bytes that the automaton holds.
     pub fn memory_bytes(&self) -> usize {
         let lists = self.alphabet.heap_bytes() + self.forks.heap_bytes() + self.successors.heap_bytes();

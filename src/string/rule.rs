@@ -1,6 +1,6 @@
 //! What a string must satisfy: an automaton, and length bounds kept beside it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::lengths::Layers;
 use super::{Char, Decoder};
@@ -33,6 +33,7 @@ pub struct StringRule {
     layers: Option<Layers>,
     farthest: u32,
     endless: bool,
+    stored_key: OnceLock<u64>,
 }
 
 impl StringRule {
@@ -46,7 +47,8 @@ impl StringRule {
         if min > max {
             return Ok(None);
         }
-        let mut rule = StringRule { automaton: None, min, max, layers: None, farthest: 0, endless: max == u32::MAX };
+        let (endless, stored_key) = (max == u32::MAX, OnceLock::new());
+        let mut rule = StringRule { automaton: None, min, max, layers: None, farthest: 0, endless, stored_key };
         if let Some(automaton) = automaton {
             if min > automaton.longest() {
                 return Ok(None);
@@ -123,6 +125,16 @@ impl StringRule {
     pub fn memory_bytes(&self) -> usize {
         let automaton = self.automaton.as_ref().map_or(0, |automaton| automaton.memory_bytes());
         size_of::<StringRule>() + automaton + self.layers.as_ref().map_or(0, Layers::heap_bytes)
+    }
+
+    /// In a loaded grammar, what its stored masks are cached under in place of the automaton's id.
+    #[inline]
+    pub(crate) fn stored_key(&self) -> Option<u64> {
+        self.stored_key.get().copied()
+    }
+
+    pub(crate) fn set_stored_key(&self, key: u64) {
+        self.stored_key.get_or_init(|| key);
     }
 
     /// The characters that the maximum still allows, or `u32::MAX`.

@@ -35,13 +35,15 @@ pub struct StateMask {
 
 pub enum Inside {
     Own(TokenSet),
-    /// The digest of a dense mask. Many states have the same one, so it is cached apart.
-    Shared(u128),
+    /// The key of a dense mask. Many states have the same one, so it is cached apart.
+    Shared(SetKey),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum SetKey {
     Digest(u128),
+    /// A mask from a file. It has no digest, since a forged one could be made to collide.
+    Stored(u64),
     /// The tokens whose first atom is one of these.
     First(Atoms),
     /// The tokens with a later atom that is not one of these.

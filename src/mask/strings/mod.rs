@@ -12,6 +12,7 @@ mod cost;
 mod free;
 mod reading;
 mod states;
+mod stored;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ mod walk;
 use cache::Caches;
 use closers::CloserTable;
 pub use closers::{CloserContent, Closers};
+pub use stored::STORED_REVISION;
 use tables::Tables;
 
 use crate::string::{Decoder, Position, StringRule};

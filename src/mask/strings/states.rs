@@ -20,13 +20,19 @@ const MOST_UTF8_BYTES: u32 = 3;
 const FEW_TOKENS: u32 = 100;
 
 /// A cached state, and its tokens if they are cached apart.
-struct Found(Arc<StateMask>, Option<Arc<[u32]>>);
+pub(super) struct Found(pub Arc<StateMask>, pub Option<Arc<[u32]>>);
 
 impl StringMasks {
     pub(super) fn fill_state(&self, view: View, allowance: u32, mask: &mut [u32], overwrite: bool) -> Arc<StateMask> {
         let ample = allowance >= view.rule.most_witness_bytes(view.at).saturating_add(MOST_PENDING_BYTES);
         let narrowed = if ample { None } else { self.narrowed(view, allowance) };
-        let (Found(state, shared), cut) = narrowed.map_or_else(|| self.unnarrowed(view), |found| (found, None));
+        let (Found(state, shared), cut) = match narrowed {
+            Some(found) => (found, None),
+            None => {
+                let (_, found, cut) = self.unnarrowed(view);
+                (found, cut)
+            }
+        };
         let filter = cut.map(|length| self.tables.up_to(length));
         match (&state.inside, shared) {
             (Inside::Own(set), _) => set.write(filter, mask, overwrite),
@@ -36,22 +42,24 @@ impl StringMasks {
     }
 
     pub(super) fn state(&self, view: View) -> Arc<StateMask> {
-        self.unnarrowed(view).0.0
+        self.unnarrowed(view).1.0
     }
 
-    /// The mask without a budget, and the length to cut it to. The count is part of the key only when it has to be.
-    fn unnarrowed(&self, view: View) -> (Found, Option<u32>) {
+    /// The mask without a budget: its key, itself, and the length to cut it to. The count is in the key only if need be.
+    pub(super) fn unnarrowed(&self, view: View) -> (Place, Found, Option<u32>) {
         let View { rule, at, .. } = view;
-        let (room, pruned) = (rule.room(at), rule.minimum_prunes(at));
+        let (room, pruned) = if view.bounded { (rule.room(at), rule.minimum_prunes(at)) } else { (u32::MAX, false) };
         if !pruned {
-            let found = self.find_or_make(View { bounded: false, ..view }, place(view, 0, u32::MAX));
+            let key = place(view, 0, u32::MAX);
+            let found = self.find_or_make(View { bounded: false, ..view }, key);
             if found.0.longest + found.0.farthest <= room {
-                return (found, None);
+                return (key, found, None);
             } else if found.0.farthest == 0 {
-                return (found, Some(room));
+                return (key, found, Some(room));
             }
         }
-        (self.find_or_make(view, place(view, if pruned { rule.missing(at) } else { 0 }, room)), None)
+        let key = place(view, if pruned { rule.missing(at) } else { 0 }, room);
+        (key, self.find_or_make(view, key), None)
     }
 
     /// The mask under `allowance`, unless that is known to remove nothing.
@@ -102,12 +110,13 @@ impl StringMasks {
 
     fn find(&self, key: Place) -> Option<Found> {
         let state = self.caches.states.get(&key)?;
-        let Inside::Shared(digest) = state.inside else { return Some(Found(state, None)) };
-        Some(Found(state, Some(self.caches.sets.get(&SetKey::Digest(digest))?)))
+        let Inside::Shared(set) = state.inside else { return Some(Found(state, None)) };
+        Some(Found(state, Some(self.caches.sets.get(&set)?)))
     }
 
     fn find_or_make(&self, view: View, key: Place) -> Found {
-        self.find(key).unwrap_or_else(|| {
+        let stored = view.rule.stored_key().and_then(|automaton| self.find(Place { automaton, ..key }));
+        stored.or_else(|| self.find(key)).unwrap_or_else(|| {
             let mut ends = Ends::new(self, view, None);
             let inside = self.inside(view, &mut ends);
             self.store(view, key, &inside, ends.farthest)
@@ -185,8 +194,8 @@ impl StringMasks {
         let longest = self.tables.longest_in(inside);
         let (inside, shared) = TokenSet::sparse(inside).map_or_else(
             || {
-                let digest = xxhash_rust::xxh3::xxh3_128(bytemuck::cast_slice(inside));
-                (Inside::Shared(digest), Some(self.shared_set(SetKey::Digest(digest), || inside.into())))
+                let digest = SetKey::Digest(xxhash_rust::xxh3::xxh3_128(bytemuck::cast_slice(inside)));
+                (Inside::Shared(digest), Some(self.shared_set(digest, || inside.into())))
             },
             |set| (Inside::Own(set), None),
         );

@@ -1,15 +1,18 @@
 //! Turns constraints into grammars for one vocabulary.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{ErrorKind, SchemaError};
-use crate::mask::Tables;
-use crate::matcher::Grammar;
+use crate::grammar::Program;
+use crate::mask::{ScriptMasks, Tables};
+use crate::matcher::{Grammar, Language};
 use crate::options::{Limits, Options};
+use crate::report::Report;
 use crate::schema::LanguageCache;
+use crate::text::Script;
 use crate::vocab::Vocabulary;
 
 /// What the output must be.
@@ -20,6 +23,12 @@ pub enum Constraint {
     JsonSchema(String),
     /// Any JSON object.
     JsonObject,
+    /// A text that this ECMA-262 pattern matches from end to end.
+    Regex(String),
+    /// One of these texts.
+    Choice(Vec<String>),
+    /// What the structural tag with this JSON text describes.
+    StructuralTag(String),
 }
 
 /// What a grammar is compiled from. Stored grammars hold it as JSON, so no name in it may ever change.
@@ -34,7 +43,8 @@ impl Source {
         let documents = self.options.documents.iter().map(|(uri, text)| uri.len() + text.len());
         documents.sum::<usize>()
             + match &self.constraint {
-                Constraint::JsonSchema(text) => text.len(),
+                Constraint::JsonSchema(text) | Constraint::Regex(text) | Constraint::StructuralTag(text) => text.len(),
+Constraint::Choice(texts) => texts.iter().map(|text| size_of_val(text) + text.len()).sum(),
                 Constraint::JsonObject => 0,
             }
     }
@@ -86,20 +96,55 @@ impl Compiler {
         match constraint {
             Constraint::JsonSchema(schema) => self.compile_json_schema(schema, options),
             Constraint::JsonObject => self.compile_json_object(options),
+            Constraint::Regex(pattern) => self.compile_regex(pattern),
+            Constraint::Choice(choices) => self.compile_choice(choices),
+            Constraint::StructuralTag(tag) => self.compile_structural_tag(tag, options),
         }
     }
 
     /// Compiles the text of a JSON Schema.
     pub fn compile_json_schema(&self, schema: &str, options: &Options) -> Result<Grammar, SchemaError> {
-        self.require_ascii()?;
-        let (program, report) = crate::grammar::compile(schema, options, self.limits, &self.languages)?;
+        let (program, report) = self.program(schema, options, self.limits)?;
         let source = Source { constraint: Constraint::JsonSchema(schema.to_owned()), options: options.clone() };
-        Ok(Grammar::new(self.tables.clone(), program, report, source))
+        Ok(Grammar::new(self.tables.clone(), Language::Json { program, costs: OnceLock::new() }, report, source))
     }
 
     /// Compiles the grammar of any JSON object.
     pub fn compile_json_object(&self, options: &Options) -> Result<Grammar, SchemaError> {
         self.compile_json_schema(r#"{"type":"object"}"#, options)
+    }
+
+    /// Compiles an ECMA-262 pattern, which must match the whole output. The output is plain text, not a JSON string.
+    pub fn compile_regex(&self, pattern: &str) -> Result<Grammar, SchemaError> {
+        let script = Script::regex(pattern, self.tables.writable(), &self.limits)?;
+Ok(self.text_grammar(script, Report::default(), Constraint::Regex(pattern.to_owned()), Options::default()))
+    }
+
+    /// Compiles a choice of exactly one of some texts.
+    pub fn compile_choice(&self, choices: &[impl AsRef<str>]) -> Result<Grammar, SchemaError> {
+        let script = Script::choice(choices, self.tables.writable(), &self.limits)?;
+let constraint = Constraint::Choice(choices.iter().map(|choice| choice.as_ref().to_owned()).collect());
+Ok(self.text_grammar(script, Report::default(), constraint, Options::default()))
+    }
+
+    /// Compiles the JSON text of a structural tag, as vLLM and SGLang send it. `options` apply to the schemas in it.
+    pub fn compile_structural_tag(&self, tag: &str, options: &Options) -> Result<Grammar, SchemaError> {
+        let tokens = (self.vocabulary(), self.tables.writable());
+        let program = |schema: &str, options: &Options, limits| self.program(schema, options, limits);
+        let (script, report) = Script::structural_tag(tag, options, tokens, &self.limits, program)?;
+        Ok(self.text_grammar(script, report, Constraint::StructuralTag(tag.to_owned()), options.clone()))
+    }
+
+    fn program(&self, schema: &str, options: &Options, limits: Limits) -> Result<(Program, Report), SchemaError> {
+        self.require_ascii()?;
+        crate::grammar::compile(schema, options, limits, &self.languages)
+    }
+
+    fn text_grammar(&self, script: Script, report: Report, constraint: Constraint, options: Options) -> Grammar {
+        // The first of these builds the tables for text, so that no step has to.
+        self.tables.text();
+        let masks = ScriptMasks::new(&script, self.limits.cache_bytes / 16);
+        Grammar::new(self.tables.clone(), Language::Text { script, masks }, report, Source { constraint, options })
     }
 
     /// Without these tokens, an allowed prefix might be impossible to finish.

@@ -39,6 +39,7 @@ pub mod request;
 mod schema;
 mod store;
 mod string;
+mod text;
 mod vocab;
 
 pub use check::{Checked, Refusal, check};

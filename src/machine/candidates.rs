@@ -29,6 +29,12 @@ impl ByteSet {
 }
 
 impl Machine<'_> {
+    /// The candidates, and whatever else may come: whitespace, and what ends a number.
+    pub fn next_bytes(&mut self, state: &State) -> ByteSet {
+        let candidates = self.candidates(state);
+        ByteSet { ascii: candidates.ascii | const { ByteSet::BLANKS | ByteSet::bits(b",]}") }, ..candidates }
+    }
+
     /// Every byte that a step can take, and maybe more. Optional whitespace is left out, and so is what ends a number.
     #[inline]
     pub fn candidates(&self, state: &State) -> ByteSet {

@@ -4,14 +4,20 @@
 
 mod in_string;
 pub mod strings;
+mod text;
 mod trie;
 mod walk;
 
+use std::sync::OnceLock;
+
 use self::strings::StringMasks;
+pub use self::text::ScriptMasks;
+use self::text::TextTables;
 use self::trie::Trie;
 use crate::grammar::{Cost, Tariff};
 use crate::machine::{Machine, Phase, State};
 use crate::string::{Decoder, Position, StringRule};
+use crate::text::Writable;
 use crate::vocab::{TokenId, Vocabulary};
 
 pub struct Tables {
@@ -24,6 +30,9 @@ pub struct Tables {
     /// The bytes that can begin the content before a closing quote.
     content_starts: [bool; 256],
     longest_token: u32,
+    /// Built for the first constraint on text.
+    text: OnceLock<TextTables>,
+    writable: OnceLock<Writable>,
 }
 
 impl Tables {
@@ -38,6 +47,8 @@ impl Tables {
             tails: Trie::new(strings.tails().iter().map(|tail| &**tail).zip(0..).collect()),
             longest_token: vocabulary.tokens().map(|(_, bytes)| bytes.len() as u32).max().unwrap_or(0),
             content_starts,
+            text: OnceLock::new(),
+            writable: OnceLock::new(),
             strings,
             vocabulary,
         }
@@ -76,12 +87,21 @@ impl Tables {
         self.tokens.find(prefix).map_or(&[], |node| self.tokens.values_below(node))
     }
 
+    pub fn text(&self) -> &TextTables {
+        self.text.get_or_init(|| TextTables::new(&self.vocabulary))
+    }
+
+    pub fn writable(&self) -> &Writable {
+        self.writable.get_or_init(|| Writable::new(&self.vocabulary))
+    }
+
     pub fn longest_token(&self) -> usize {
         self.longest_token as usize
     }
 
     pub fn memory_bytes(&self) -> usize {
-        self.strings.memory_bytes() + self.tokens.memory_bytes() + self.tails.memory_bytes()
+        let text = self.text.get().map_or(0, TextTables::memory_bytes);
+        text + self.strings.memory_bytes() + self.tokens.memory_bytes() + self.tails.memory_bytes()
     }
 }
 

@@ -16,8 +16,7 @@ pub(super) struct Budget {
 
 impl Budget {
     pub fn new(grammar: &Grammar, max_tokens: usize) -> Result<Self, MatcherError> {
-        let compiled = &*grammar.0;
-        let minimum = compiled.pricing().costs.nodes[compiled.program.root as usize] + Cost::ONE;
+        let minimum = grammar.0.least_tokens();
         let budget = Self { max_tokens, masks_filled: 0, masks_untouched: 0, is_narrowed: false };
         if minimum > budget.after(0) {
             return Err(MatcherError::BudgetTooSmall { minimum: minimum.0 as usize, given: max_tokens });

@@ -2,6 +2,7 @@
 
 mod batch;
 mod budget;
+mod engine;
 mod error;
 mod forced;
 mod grammar;
@@ -11,12 +12,14 @@ use std::sync::Arc;
 
 pub use self::batch::fill_bitmasks;
 use self::budget::Budget;
+use self::engine::{Engine, Position};
 pub use self::error::MatcherError;
 pub use self::grammar::Grammar;
+pub(crate) use self::grammar::Language;
 use crate::grammar::Cost;
-use crate::machine::gap::Gap;
-use crate::machine::{Machine, Mark, Memory, State};
+use crate::machine::{Mark, Memory};
 use crate::mask::{Tables, set_bit};
+use crate::text::Lane;
 use crate::vocab::TokenId;
 
 /// What one sequence may choose.
@@ -33,9 +36,11 @@ pub struct MatcherOptions {
 pub struct Matcher {
     grammar: Grammar,
     memory: Memory,
-    state: State,
+    /// Empty for a JSON grammar.
+    lanes: Vec<Lane>,
+    position: Position,
     /// What to go back to for each accepted token.
-    history: Vec<(State, Mark)>,
+    history: Vec<(Position, (Mark, usize))>,
     is_terminated: bool,
     stop_tokens: Option<Arc<[TokenId]>>,
     budget: Option<Budget>,
@@ -43,14 +48,9 @@ pub struct Matcher {
 
 impl Matcher {
     fn new(grammar: Grammar, stop_tokens: Option<Arc<[TokenId]>>, budget: Option<Budget>) -> Self {
-        let (compiled, mut memory) = (&*grammar.0, Memory::default());
-        let gap = match Gap::after_token(compiled.program.whitespace) {
-            // The decoder drops the space that such a tokenizer puts first.
-            Gap::CLOSED if compiled.tables.vocabulary.adds_leading_space() => Gap::ONE_SPACE,
-            gap => gap,
-        };
-        let state = Machine { program: &compiled.program, pricing: None, memory: &mut memory }.start(0, gap, Cost::ONE);
-        Self { grammar, memory, state, history: Vec::new(), is_terminated: false, stop_tokens, budget }
+        let (mut memory, mut lanes) = Default::default();
+        let position = grammar.0.start(&mut memory, &mut lanes);
+        Self { grammar, memory, lanes, position, history: Vec::new(), is_terminated: false, stop_tokens, budget }
     }
 
     fn with_options(grammar: Grammar, options: &MatcherOptions) -> Result<Self, MatcherError> {
@@ -58,28 +58,32 @@ impl Matcher {
         let stop_tokens = options.stop_token_ids.as_deref().filter(|tokens| !tokens.is_empty());
         for &token in stop_tokens.unwrap_or_default() {
             check_range(token, vocabulary.size())?;
-            // Any text can be spelled in single bytes without it, but a budget counts on longer tokens too.
-            match vocabulary.token_bytes(token) {
-                [] | [..b' '] => {}
-                [_, _, ..] if options.max_tokens.is_none() => {}
-                _ => return Err(MatcherError::StopToken { token }),
+            if grammar.0.may_need(token, options.max_tokens.is_some()) {
+                return Err(MatcherError::StopToken { token });
             }
         }
         let budget = options.max_tokens.map(|max_tokens| Budget::new(&grammar, max_tokens)).transpose()?;
         Ok(Self::new(grammar, stop_tokens.map(Into::into), budget))
     }
 
-    /// The machine, and the tokens that may follow the next one.
+    /// The engine, and the tokens that may follow the next one.
     #[inline]
-    fn machine(&mut self) -> (&Tables, Machine<'_>, Option<Cost>) {
+    fn engine(&mut self) -> (&Tables, Engine<'_>, Option<Cost>) {
         let compiled = &*self.grammar.0;
         let allowance = self.budget.as_ref().map(|budget| budget.after(self.history.len() + 1));
-        let machine = Machine {
-            program: &compiled.program,
-            pricing: allowance.map(|_| compiled.pricing()),
-            memory: &mut self.memory,
-        };
-        (&compiled.tables, machine, allowance)
+        let engine = compiled.engine(self.position, &mut self.memory, &mut self.lanes, allowance.is_some());
+        (&compiled.tables, engine, allowance)
+    }
+
+    #[inline]
+    fn mark(&self) -> (Mark, usize) {
+        (self.memory.mark(), self.lanes.len())
+    }
+
+    #[inline]
+    fn truncate(&mut self, (memory, lanes): (Mark, usize)) {
+        self.memory.truncate(memory);
+        self.lanes.truncate(lanes);
     }
 
     #[inline]
@@ -124,9 +128,9 @@ impl Matcher {
     }
 
     fn fill(&mut self, row: &mut [u32], keeps_budget: bool) -> Result<(), MatcherError> {
-        let (mask, state) = (self.checked_row(row)?, self.state);
-        let (tables, mut machine, allowance) = self.machine();
-        tables.fill(&mut machine, &state, allowance.filter(|_| keeps_budget), mask);
+        let mask = self.checked_row(row)?;
+        let (tables, engine, allowance) = self.engine();
+        engine.fill(tables, allowance.filter(|_| keeps_budget), mask);
         let is_accepting = self.is_accepting();
         if is_accepting || self.stop_tokens.is_some() {
             self.stop_tokens().iter().for_each(|&token| set_bit(mask, token, is_accepting));
@@ -150,9 +154,8 @@ impl Matcher {
         if self.is_terminated || self.stop_tokens().contains(&token) {
             return !self.is_terminated && self.is_accepting();
         }
-        let state = self.state;
-        let (tables, mut machine, allowance) = self.machine();
-        tables.allows(&mut machine, &state, allowance, token)
+        let (tables, engine, allowance) = self.engine();
+        engine.allows(tables, allowance, token)
     }
 
     /// Advances by `token` if it is allowed. Otherwise it returns false and changes nothing.
@@ -162,27 +165,25 @@ impl Matcher {
         if self.is_terminated {
             return Err(MatcherError::Terminated);
         }
-        if !self.memory.has_room() {
+        if !self.memory.has_room() || self.lanes.len() >= 1 << 30 {
             return Err(MatcherError::OutputTooLong);
         }
-        let (state, mark) = (self.state, self.memory.mark());
+        let (position, mark) = (self.position, self.mark());
         if self.stop_tokens().contains(&token) {
             if !self.is_accepting() {
                 return Ok(false);
             }
             self.is_terminated = true;
         } else {
-            let (tables, mut machine, allowance) = self.machine();
-            let bytes = tables.vocabulary.token_bytes(token);
-            let next = machine.run(state, bytes).filter(|next| !bytes.is_empty() && machine.is_viable(next, allowance));
-            let Some(next) = next else {
-                self.memory.truncate(mark);
+            let (tables, engine, allowance) = self.engine();
+            let Some(next) = engine.accept(tables, allowance, token) else {
+                self.truncate(mark);
                 return Ok(false);
             };
             self.memory.seen.commit();
-            self.state = next;
+            self.position = next;
         }
-        self.history.push((state, mark));
+        self.history.push((position, mark));
         Ok(true)
     }
 
@@ -228,9 +229,9 @@ impl Matcher {
     }
 
     fn rewind_to(&mut self, tokens: usize) {
-        let Some(&(state, mark)) = self.history.get(tokens) else { return };
-        (self.state, self.is_terminated) = (state, false);
-        self.memory.truncate(mark);
+        let Some(&(position, mark)) = self.history.get(tokens) else { return };
+        (self.position, self.is_terminated) = (position, false);
+        self.truncate(mark);
         self.history.truncate(tokens);
         if let Some(budget) = &mut self.budget {
             budget.forget_from(tokens + 1);
@@ -245,7 +246,7 @@ impl Matcher {
     /// Whether the output is complete, so that the end of sequence is allowed or has come.
     #[inline]
     pub fn is_accepting(&self) -> bool {
-        Machine::is_complete(&self.grammar.0.program, &self.memory, &self.state)
+        self.grammar.0.accepts(&self.position, &self.memory, &self.lanes)
     }
 
     /// Whether the end of sequence has been accepted.

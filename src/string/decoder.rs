@@ -76,6 +76,12 @@ impl Decoder {
         }
     }
 
+    /// Reads one byte of plain UTF-8, in which quotes, backslashes and control characters stand for themselves.
+    #[inline]
+    pub fn step_raw(self, byte: u8) -> Decoded {
+        if self.is_clean() && byte.is_ascii() { Decoded::Char(char::from(byte).into()) } else { self.step(byte) }
+    }
+
     fn step_slowly(self, byte: u8) -> Option<Decoded> {
         let pending = |stage, bits, left| Some(Decoded::Pending(Decoder { bits, stage, left }));
         let (value, left) = (u32::from(byte), self.left.saturating_sub(1));

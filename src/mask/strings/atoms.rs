@@ -62,10 +62,15 @@ pub fn of_pending(pending: Decoder) -> Option<Atom> {
 pub fn of_symbols(alphabet: &Alphabet) -> Vec<Atoms> {
     let mut atoms = vec![0; alphabet.size() as usize];
     for (range, symbol) in alphabet.runs_in('\0'..=char::MAX) {
-        let touched = touched_by(range);
-        atoms[symbol as usize] |= touched | Atoms::from(touched & ESCAPABLE != 0) << MIXED;
+        atoms[symbol as usize] |= of_range(range);
     }
     atoms
+}
+
+/// The atoms that `range` overlaps.
+pub fn of_range(range: RangeInclusive<char>) -> Atoms {
+    let touched = touched_by(range);
+    touched | Atoms::from(touched & ESCAPABLE != 0) << MIXED
 }
 
 /// The members of a set, in order.

@@ -4,20 +4,20 @@
 //! a mask by length (`free`). For a state of a pattern, most tokens are settled by set algebra (`bulk`) and the rest
 //! by a walk (`walk`) over a `trie` of decoded characters; the result is cached (`states`).
 
-mod atoms;
+pub(super) mod atoms;
 mod bulk;
 mod cache;
 mod closers;
 mod cost;
 mod free;
-mod reading;
+pub(super) mod reading;
 mod states;
 mod stored;
-mod tables;
+pub(super) mod tables;
 #[cfg(test)]
 mod tests;
-mod token_set;
-mod trie;
+pub(super) mod token_set;
+pub(super) mod trie;
 mod view;
 mod walk;
 

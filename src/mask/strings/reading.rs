@@ -30,8 +30,17 @@ pub struct Readings<'a> {
 
 impl<'a> Readings<'a> {
     pub fn new(vocabulary: &'a Vocabulary) -> Readings<'a> {
+        Self::decoded_by(vocabulary, Decoder::step)
+    }
+
+    /// Every token read as plain text instead, which has no escapes and no closing quote.
+    pub fn raw(vocabulary: &'a Vocabulary) -> Readings<'a> {
+        Self::decoded_by(vocabulary, Decoder::step_raw)
+    }
+
+    fn decoded_by(vocabulary: &'a Vocabulary, step: impl Fn(Decoder, u8) -> Decoded) -> Readings<'a> {
         let mut chars = Vec::new();
-        let tokens = vocabulary.tokens().filter_map(|(token, bytes)| read(token, bytes, &mut chars)).collect();
+        let tokens = vocabulary.tokens().filter_map(|(token, bytes)| read(token, bytes, &step, &mut chars)).collect();
         Readings { tokens, chars }
     }
 
@@ -41,11 +50,16 @@ impl<'a> Readings<'a> {
     }
 }
 
-fn read<'a>(token: TokenId, bytes: &'a [u8], chars: &mut Vec<char>) -> Option<Reading<'a>> {
+fn read<'a>(
+    token: TokenId,
+    bytes: &'a [u8],
+    step: impl Fn(Decoder, u8) -> Decoded,
+    chars: &mut Vec<char>,
+) -> Option<Reading<'a>> {
     let start = chars.len() as u32;
     let (mut pending, mut needless_escape, mut tail) = (Decoder::default(), false, None);
     for (index, &byte) in bytes.iter().enumerate() {
-        match pending.step(byte) {
+        match step(pending, byte) {
             Decoded::Char(c) => {
                 chars.push(c.value);
                 needless_escape |= c.needless_escape;

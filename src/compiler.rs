@@ -44,7 +44,7 @@ impl Source {
         documents.sum::<usize>()
             + match &self.constraint {
                 Constraint::JsonSchema(text) | Constraint::Regex(text) | Constraint::StructuralTag(text) => text.len(),
-Constraint::Choice(texts) => texts.iter().map(|text| size_of_val(text) + text.len()).sum(),
+                Constraint::Choice(texts) => texts.iter().map(|text| size_of_val(text) + text.len()).sum(),
                 Constraint::JsonObject => 0,
             }
     }
@@ -117,14 +117,14 @@ impl Compiler {
     /// Compiles an ECMA-262 pattern, which must match the whole output. The output is plain text, not a JSON string.
     pub fn compile_regex(&self, pattern: &str) -> Result<Grammar, SchemaError> {
         let script = Script::regex(pattern, self.tables.writable(), &self.limits)?;
-Ok(self.text_grammar(script, Report::default(), Constraint::Regex(pattern.to_owned()), Options::default()))
+        Ok(self.text_grammar(script, Report::default(), Constraint::Regex(pattern.to_owned()), Options::default()))
     }
 
     /// Compiles a choice of exactly one of some texts.
     pub fn compile_choice(&self, choices: &[impl AsRef<str>]) -> Result<Grammar, SchemaError> {
         let script = Script::choice(choices, self.tables.writable(), &self.limits)?;
-let constraint = Constraint::Choice(choices.iter().map(|choice| choice.as_ref().to_owned()).collect());
-Ok(self.text_grammar(script, Report::default(), constraint, Options::default()))
+        let constraint = Constraint::Choice(choices.iter().map(|choice| choice.as_ref().to_owned()).collect());
+        Ok(self.text_grammar(script, Report::default(), constraint, Options::default()))
     }
 
     /// Compiles the JSON text of a structural tag, as vLLM and SGLang send it. `options` apply to the schemas in it.

@@ -68,7 +68,11 @@ fn only_next_byte(engine: &mut Engine<'_>) -> Option<u8> {
 }
 
 /// The tokens of `text` up to the last `named` special token that it spells, and the text after that.
-fn through_named<'t>(vocabulary: &Vocabulary, named: &[(TokenId, Box<str>)], mut text: &'t [u8]) -> (Vec<TokenId>, &'t [u8]) {
+fn through_named<'t>(
+    vocabulary: &Vocabulary,
+    named: &[(TokenId, Box<str>)],
+    mut text: &'t [u8],
+) -> (Vec<TokenId>, &'t [u8]) {
     let (mut tokens, mut at) = (Vec::new(), 0);
     while at < text.len() && !named.is_empty() {
         let spelled = named.iter().filter(|(_, name)| text[at..].starts_with(name.as_bytes()));

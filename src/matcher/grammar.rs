@@ -5,12 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Matcher, MatcherError, MatcherOptions};
 use crate::compiler::Source;
-use crate::mask::strings::StringMasks;
-use crate::string::StringRule;
 use crate::grammar::{Cost, Costs, Program};
 use crate::machine::Pricing;
+use crate::mask::strings::StringMasks;
 use crate::mask::{ScriptMasks, Tables};
 use crate::report::Report;
+use crate::string::StringRule;
 use crate::text::{Exit, Script};
 use crate::vocab::{TokenId, Vocabulary};
 
@@ -119,7 +119,8 @@ impl Grammar {
     /// About how many bytes the grammar holds, beside the vocabulary's tables.
     pub fn memory_bytes(&self) -> usize {
         let notes = self.0.report.notes.iter().map(|note| size_of_val(note) + note.pointer.len() + note.message.len());
-        notes.sum::<usize>() + self.0.source.memory_bytes()
+        notes.sum::<usize>()
+            + self.0.source.memory_bytes()
             + match &self.0.language {
                 Language::Json { program, costs } => {
                     program.memory_bytes() + costs.get().map_or(0, Costs::memory_bytes)

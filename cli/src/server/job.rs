@@ -1,10 +1,11 @@
 //! One answer, from a checked request to its last token.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use logitgate::request::{Answer, Format, Output};
-use logitgate::{Matcher, MatcherOptions, Options, TokenId};
+use anyhow::Result;
+use logitgate::request::{Answer, Format, Output, Tool};
+use logitgate::{Grammar, Matcher, MatcherOptions, Options, TokenId};
 
 use super::conversation::{self, Conversation};
 use super::error::ApiError;
@@ -51,6 +52,17 @@ impl Job {
     pub(super) fn prepare(offer: &Offer, ask: Ask, output: Output, limits: &Limits) -> Result<Self, ApiError> {
         let model = offer.model.clone();
         ask.sampling.validate().map_err(ApiError::invalid)?;
+        let compile = |format: &Format| {
+            let (key_order, whitespace) = (offer.key_order, offer.whitespace);
+            model.compiler().compile(&format.constraint, &Options { key_order, whitespace, ..format.options.clone() })
+        };
+        let format = match &output.answer {
+            Answer::Json(format) => Some(compile(format).map_err(ApiError::invalid)?),
+            Answer::Text | Answer::ToolRequired => None,
+        };
+        let arguments = output.tools.iter().map(|tool| compile(&tool.arguments).map_err(refusal_of(tool)));
+        let arguments: Vec<Grammar> = arguments.collect::<Result<_, _>>()?;
+
         let prompt = model.prompt(&ask.conversation.with_tools(&output.tools)).map_err(ApiError::invalid)?;
         let longest = limits.max_prompt_tokens.min(model.context_length().saturating_sub(1));
         if prompt.len() > longest {
@@ -58,20 +70,11 @@ impl Job {
         }
         let max_tokens = ask.max_tokens.unwrap_or(limits.default_max_tokens).min(model.context_length() - prompt.len());
 
-        let matcher = |format: &Format| -> Result<Matcher> {
-            let options =
-                Options { key_order: offer.key_order, whitespace: offer.whitespace, ..format.options.clone() };
-            let grammar = model.compiler().compile(&format.constraint, &options)?;
-            Ok(grammar.matcher_with(&MatcherOptions { max_tokens: Some(max_tokens), ..Default::default() })?)
-        };
-        let format = match &output.answer {
-            Answer::Json(format) => Some(matcher(format).map_err(ApiError::invalid)?),
-            Answer::Text | Answer::ToolRequired => None,
-        };
+        let budget = MatcherOptions { max_tokens: Some(max_tokens), ..Default::default() };
+        let format = format.map(|grammar| grammar.matcher_with(&budget)).transpose().map_err(ApiError::invalid)?;
         let mut tools = Vec::new();
-        for tool in output.tools {
-            let arguments = matcher(&tool.arguments).with_context(|| format!("tool `{}`", tool.name));
-            tools.push((tool.name, arguments.map_err(ApiError::invalid)?));
+        for (tool, grammar) in output.tools.iter().zip(arguments) {
+            tools.push((tool.name.clone(), grammar.matcher_with(&budget).map_err(refusal_of(tool))?));
         }
         let (model_id, must_call) = (offer.served.id.clone(), matches!(output.answer, Answer::ToolRequired));
         Ok(Self { model_id, model, prompt, sampling: ask.sampling, max_tokens, format, tools, must_call })
@@ -98,4 +101,8 @@ impl Job {
         };
         Ok((Ending { finish, tokens: sequence.stats().tokens }, sequence.stats()))
     }
+}
+
+fn refusal_of<E: Display>(tool: &Tool) -> impl FnOnce(E) -> ApiError {
+    move |error| ApiError::invalid(format!("tool `{}`: {error}", tool.name))
 }

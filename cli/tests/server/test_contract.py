@@ -138,7 +138,7 @@ def test_a_parameter_is_never_ignored(server):
     ]:
         assert name in refusal(server, endpoint, request(endpoint, **{name: sent}))
     neutral = {"n": 1, "frequency_penalty": 0.0, "stop": None, "user": "u", "provider": {"require_parameters": True}}
-    assert value(server, CHAT, request(CHAT, {"const": 1}, **neutral)) == 1
+    assert value(server, CHAT, request(CHAT, {"const": 1}, 8, **neutral)) == 1
 
 
 def test_malformed_bodies_and_unknown_names(server):

@@ -9,7 +9,7 @@ from harness import CHAT, ENDPOINTS, PROMPT, Server, request
 
 KEY = "test-key-123"
 AUTHORIZED = {"Authorization": f"Bearer {KEY}"}
-INSTANT = request(CHAT, {"const": 1})
+INSTANT = request(CHAT, {"const": None}, limit=8)
 ENDLESS = request(CHAT, {"type": "string", "minLength": 2000}, limit=8000)
 
 
@@ -64,7 +64,8 @@ def test_a_full_queue_is_429_and_a_client_that_leaves_frees_its_slot(small):
     time.sleep(1)
     unstreamed.close()
     assert small.ask(CHAT, INSTANT, AUTHORIZED)[0] == 200
-    assert not any(" tokens" in line and int(line.split()[1]) > 10 for line in small.log)
+    # The first answer to finish is the short one.
+    assert int(small.wait_for("steps saved").split()[1]) <= INSTANT["max_tokens"]
 
 
 def test_sigterm_lets_a_running_answer_finish(small):

@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod compile;
 mod generate;
 mod input;
 mod serve;
@@ -14,6 +15,8 @@ pub enum Command {
     Generate(generate::Generate),
     /// Say what a schema enforces exactly, narrows or ignores; or why it refuses a text
     Check(check::Check),
+    /// Compile schemas to files that load with their slow masks ready
+    Compile(compile::Compile),
     /// Time the first mask and each step on your own schemas
     Bench(bench::Bench),
     /// Serve models over the Chat Completions, Responses and Messages APIs
@@ -26,6 +29,7 @@ impl Command {
         match self {
             Self::Generate(command) => command.run().map(|()| true),
             Self::Check(command) => command.run(),
+            Self::Compile(command) => command.run(),
             Self::Bench(command) => command.run(),
             Self::Serve(command) => command.run().map(|()| true),
         }

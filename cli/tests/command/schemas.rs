@@ -1,3 +1,6 @@
+use std::fs;
+
+use logitgate::{Compiler, Vocabulary};
 use serde_json::json;
 
 use crate::{PERSON, Project};
@@ -43,6 +46,23 @@ fn check_resolves_references_in_the_given_documents() {
     let project = Project::new("llama", &[("schema", r#"{"$ref": "urn:person"}"#), ("person", PERSON)]);
     project.run("check schema").exits(1);
     project.run("check schema --document urn:person person").exits(0);
+}
+
+#[test]
+fn compile_writes_what_it_can_and_names_what_fails() {
+    let files = [("in/a.v1.json", PERSON), ("in/deep/a.v1.json", TYPO), ("in/bad.json", BAD), ("in/notes.txt", "")];
+    let project = Project::new("llama", &files);
+    project.run("compile in --tokenizer model -o out").exits(1).says("in/bad.json").says("compiled 2 of 3");
+    project.run("compile in/a.v1.json --tokenizer model/tokenizer.json -o one").exits(0);
+    project.run("compile in/a.v1.json in/deep/a.v1.json --tokenizer model -o out").exits(2).says("would both");
+    project.run("compile in/a.v1.json --tokenizer model -o in/a.v1.json").exits(2).says("would overwrite");
+
+    let read = |name| fs::read(project.0.path().join(name)).unwrap();
+    assert_eq!(read("one"), read("out/a.v1.grammar"));
+    let vocabulary = Vocabulary::from_file(project.0.path().join("model"), &Default::default()).unwrap();
+    let grammar = Compiler::new(vocabulary.clone()).load(&read("out/deep/a.v1.grammar")).unwrap();
+    assert!(grammar.matcher().accept_tokens(&vocabulary.encode(b"\"text\"")).unwrap());
+    assert!(!grammar.matcher().accept_tokens(&vocabulary.encode(b"1")).unwrap());
 }
 
 #[test]

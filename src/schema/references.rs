@@ -122,7 +122,14 @@ impl<'a> References<'a> {
         }
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
         let target = if fragment.is_empty() || fragment.starts_with('/') {
-            follow_pointer(documents, self.info(resource).root, &fragment)?
+            // Schemas that use `id` as a mere label write their pointers from the document's root.
+            let document = std::iter::successors(Some(keyword), |&place| documents.parent(place))
+                .last()
+                .filter(|_| address.is_empty());
+            match (follow_pointer(documents, self.info(resource).root, &fragment)?, document) {
+                (None, Some(document)) => follow_pointer(documents, document, &fragment)?,
+                (target, _) => target,
+            }
         } else {
             self.index(documents)?;
             self.anchors.get(&(resource, &*fragment)).copied()

@@ -83,7 +83,7 @@ impl Compiler {
 
     /// The bytes in the caches now, which stay under [`Limits::cache_bytes`].
     pub fn cache_bytes(&self) -> usize {
-        self.languages.bytes() + self.tables.strings.cache_bytes()
+        self.languages.bytes() + self.tables.cache_bytes()
     }
 
     /// The bytes in the vocabulary's tables.

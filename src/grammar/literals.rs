@@ -39,18 +39,38 @@ pub struct Literals {
     text: String,
     /// Literal `i` is `text[bounds[i]..bounds[i + 1]]`.
     bounds: Vec<u32>,
+    /// The first bytes, as bits. An empty literal, or one that begins beyond ASCII, sets them all.
+    first_bytes: u128,
 }
 
 impl Literals {
     /// Takes strings that are sorted and distinct.
     pub fn new<'a>(sorted: impl Iterator<Item = &'a str> + Clone) -> Self {
         let mut text = String::with_capacity(sorted.clone().map(str::len).sum());
+        let first_bit =
+            |literal: &str| literal.bytes().next().and_then(|byte| 1u128.checked_shl(byte.into())).unwrap_or(!0);
+        let first_bytes = sorted.clone().map(first_bit).fold(0, |all, bit| all | bit);
         let ends = sorted.map(|literal| {
             text += literal;
             text.len() as u32
         });
         let bounds = [0].into_iter().chain(ends).collect();
-        Self { text, bounds }
+        Self { text, bounds, first_bytes }
+    }
+
+    /// False only if every literal begins with an ASCII byte that is not among `bytes`.
+    #[inline]
+    pub fn may_start_with(&self, bytes: u128) -> bool {
+        self.first_bytes & (bytes | 1) != 0
+    }
+
+    /// Where the members at the start of `span` that begin with `prefix` end.
+    #[inline]
+    pub fn prefix_end(&self, span: Span, prefix: &[u8]) -> u32 {
+        let has_prefix = |index| {
+            self.bytes(index).get(..prefix.len()).is_some_and(|start| start.iter().rev().eq(prefix.iter().rev()))
+        };
+        if span.is_empty() || !has_prefix(span.start) { span.start } else { span.partition_point(has_prefix) }
     }
 
     #[inline]
@@ -97,7 +117,7 @@ impl Literals {
 
     pub fn with_prefix(&self, prefix: &[u8]) -> Span {
         let start = self.all().partition_point(|index| self.bytes(index) < prefix);
-        Span { start, end: Span { start, ..self.all() }.partition_point(|index| self.bytes(index).starts_with(prefix)) }
+        Span { start, end: self.prefix_end(Span { start, ..self.all() }, prefix) }
     }
 
     pub fn find(&self, text: &[u8]) -> Option<u32> {

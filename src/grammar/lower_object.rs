@@ -13,6 +13,9 @@ use crate::schema::{Formula, Result, TOO_MANY_CASES, with_stack};
 /// How many cases are kept of which members break another schema.
 const MAX_WITNESS_CASES: usize = 8;
 
+/// How many undeclared keys may come before one that must be there to break another schema.
+const KEYS_BEFORE_A_WITNESS: usize = 32;
+
 /// How many sets of undeclared keys the patterns of one object may make.
 const MAX_REGIONS: usize = 256;
 
@@ -228,7 +231,8 @@ impl<'a> Lowering<'a> {
             let is_implied = |test: &&Test| matches!(&test.language, Language::Literals(list) if list.iter().all(|name| keys.find(name.as_bytes()).is_some()));
             first.names.tests.extend(witness.tests.iter().filter(|test| !is_implied(test)).cloned());
         }
-        let wanted = if witness.is_some() { shape.witnesses.len() } else { shape.size.min as usize };
+        let wanted =
+            if witness.is_some() { shape.witnesses.len() + KEYS_BEFORE_A_WITNESS } else { shape.size.min as usize };
         let names = self.reader.expand_all(&names)?;
         let mut is_counted = true;
         for allowed in whole_or(&names, kind::STRING, &StringShape::default(), &names.strings) {
@@ -250,6 +254,11 @@ impl<'a> Lowering<'a> {
                     let taken = keys.iter().filter(|name| rule.matches(name)).count();
                     self.reader.charge(16 * (taken + wanted))?;
                     key_lengths.extend(rule.sample_lengths(taken + wanted).into_iter().skip(taken));
+                }
+                if witness.is_some() && key_lengths.len() < wanted {
+                    self.reader.narrow(
+                        "an undeclared key that must be there to break another schema has to come before most others",
+                    );
                 }
                 regions.push(Region { key, value: self.node(area.value)?, key_lengths });
             }

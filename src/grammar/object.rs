@@ -13,7 +13,7 @@ pub struct ObjectRule {
     pub values: Vec<NodeId>,
     /// The undeclared keys, by the value that they take.
     pub(super) others: Vec<Region>,
-    /// Undeclared members that must be there. They come first among the undeclared, in this order.
+    /// Undeclared members that must be there, in this order.
     pub(super) witnesses: Vec<Vec<Region>>,
     pub(super) required: Vec<u64>,
     /// The keys that keep their order: as a set, and in that order.
@@ -52,10 +52,12 @@ pub(super) struct Presence {
 }
 
 /// The next member of an object.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Member {
     Declared(u32),
     Other,
+    /// An undeclared member that counts as the next witness.
+    Witness,
 }
 
 /// How far an object has come: the offset of a record in an arena of words.
@@ -68,12 +70,14 @@ const MEMBERS: usize = 0;
 const OTHERS: usize = 1;
 /// The place in `order` before which no key can come any more.
 const CURSOR: usize = 2;
-const FLAGS: usize = 3;
-const HEADER: usize = 4;
+const WITNESSED: usize = 3;
+const FLAGS: usize = 4;
+const HEADER: usize = 5;
 
 const MAY_CLOSE: u64 = 1;
 const MAY_DECLARED: u64 = 2;
 const MAY_OTHER: u64 = 4;
+const MAY_WITNESS: u64 = 8;
 
 impl Progress {
     #[inline]
@@ -88,7 +92,7 @@ impl Progress {
 
     #[inline]
     pub fn may_continue(self, arena: &[u64]) -> bool {
-        self.field(arena, FLAGS) & (MAY_DECLARED | MAY_OTHER) != 0
+        self.field(arena, FLAGS) & (MAY_DECLARED | MAY_OTHER | MAY_WITNESS) != 0
     }
 
     #[inline]
@@ -115,19 +119,25 @@ impl ObjectRule {
         &arena[self.remaining(progress).end..][..self.words()]
     }
 
-    /// The undeclared keys that may come next.
+    /// The undeclared keys that may come next, as `Member::Other` or as `Member::Witness`.
     #[inline]
-    pub fn regions(&self, progress: Progress, arena: &[u64]) -> &[Region] {
-        if progress.field(arena, FLAGS) & MAY_OTHER == 0 { &[] } else { self.next_regions(progress, arena) }
+    pub fn regions(&self, progress: Progress, member: Member, arena: &[u64]) -> &[Region] {
+        match member {
+            Member::Other if progress.field(arena, FLAGS) & MAY_OTHER != 0 => &self.others,
+            Member::Witness if progress.field(arena, FLAGS) & MAY_WITNESS != 0 => {
+                &self.witnesses[progress.field(arena, WITNESSED) as usize]
+            }
+            _ => &[],
+        }
     }
 
-    fn next_regions(&self, progress: Progress, arena: &[u64]) -> &[Region] {
-        self.witnesses.get(progress.field(arena, OTHERS) as usize).unwrap_or(&self.others)
+    pub fn record<'a>(&self, progress: Progress, arena: &'a [u64]) -> &'a [u64] {
+        &arena[progress.0 as usize..self.remaining(progress).end]
     }
 
     /// Whether any key that its turn allows leaves the object completable.
     fn is_plain(&self) -> bool {
-        self.presence.is_none() && self.size == Counts::default()
+        self.presence.is_none() && self.size == Counts::default() && self.witnesses.is_empty()
     }
 
     #[inline]
@@ -162,8 +172,9 @@ impl ObjectRule {
                 bits::set(remaining, key, false);
                 bits::get(&self.ordered, key)
             }
-            Member::Other => {
+            Member::Other | Member::Witness => {
                 header[OTHERS] += 1;
+                header[WITNESSED] += u64::from(member == Member::Witness);
                 true
             }
         };
@@ -180,7 +191,7 @@ impl ObjectRule {
     }
 
     pub(super) fn find_what_may_follow(&self, progress: Progress, reach: &Prices, arena: &mut Vec<u64>) {
-        let (cursor, others) = (progress.field(arena, CURSOR) as usize, progress.field(arena, OTHERS) as usize);
+        let (cursor, witnessed) = (progress.field(arena, CURSOR) as usize, progress.field(arena, WITNESSED) as usize);
         let (remaining, allowed) = arena[self.remaining(progress).start..].split_at_mut(self.words());
         let mut missing = 0;
         for word in 0..self.words() {
@@ -196,17 +207,20 @@ impl ObjectRule {
                 break;
             }
         }
-        let mut may_other = ordered_keys_are_there && !self.closed && !self.next_regions(progress, arena).is_empty();
-        let mut may_close = missing == 0 && others >= self.witnesses.len();
+        let is_open = ordered_keys_are_there && !self.closed;
+        let (mut may_close, mut may_other) = (missing == 0, is_open && !self.others.is_empty());
+        let mut may_witness = is_open && self.witnesses.get(witnessed).is_some_and(|regions| !regions.is_empty());
         if !self.is_plain() {
             may_close = self.finish(progress, reach, arena) == Cost::ZERO;
             may_other = may_other && self.finish_after(progress, Member::Other, reach, arena).is_possible();
+            may_witness = may_witness && self.finish_after(progress, Member::Witness, reach, arena).is_possible();
             self.drop_dead_ends(progress, reach, arena);
         }
         let may_declared = self.allowed(progress, arena).iter().any(|&word| word != 0);
         arena[progress.0 as usize + FLAGS] = u64::from(may_close) * MAY_CLOSE
             + u64::from(may_declared) * MAY_DECLARED
-            + u64::from(may_other) * MAY_OTHER;
+            + u64::from(may_other) * MAY_OTHER
+            + u64::from(may_witness) * MAY_WITNESS;
     }
 
     fn drop_dead_ends(&self, progress: Progress, reach: &Prices, arena: &mut Vec<u64>) {
@@ -252,7 +266,9 @@ impl ObjectRule {
         let others = progress.field(arena, OTHERS) as usize;
         let required =
             bits::common(&arena[self.remaining(progress)], &self.required).map(|key| prices.members[key as usize]);
-        let needed = required.chain(prices.witnesses.iter().skip(others).copied());
+        let missing = prices.witnesses.iter().skip(progress.field(arena, WITNESSED) as usize).zip(others..);
+        let needed =
+            required.chain(missing.map(|(prices, earlier)| prices.get(earlier).copied().unwrap_or(Cost::NEVER)));
         let (count, cost) =
             needed.fold((progress.field(arena, MEMBERS), Cost::ZERO), |(count, sum), cost| (count + 1, sum + cost));
         let Some(presence) = &self.presence else { return cost + self.fill_up(progress, count, prices, arena) };
@@ -293,7 +309,7 @@ impl ObjectRule {
         let remaining = &arena[self.remaining(progress)];
         let declared = prices.optional.iter().filter(|&&key| bits::get(remaining, key));
         let mut declared = declared.map(|&key| prices.members[key as usize]).peekable();
-        let used = (progress.field(arena, OTHERS) as usize).max(self.witnesses.len());
+        let used = (progress.field(arena, OTHERS) - progress.field(arena, WITNESSED)) as usize + self.witnesses.len();
         let mut others = prices.others.iter().skip(used).copied().peekable();
         let mut cost = Cost::ZERO;
         for _ in count..self.size.min.into() {
@@ -321,7 +337,8 @@ impl ObjectRule {
 pub struct Prices {
     keys: Vec<Cost>,
     pub(super) members: Vec<Cost>,
-    witnesses: Vec<Cost>,
+    /// For each witness, its price after each number of undeclared keys.
+    witnesses: Vec<Vec<Cost>>,
     /// The keys that can make up the least size, and the prices of undeclared ones that can, cheapest first.
     optional: Vec<u32>,
     others: Vec<Cost>,
@@ -330,11 +347,6 @@ pub struct Prices {
 impl Prices {
     pub(super) fn new(rule: &ObjectRule, tariff: &dyn Tariff) -> Self {
         Self { keys: rule.keys.iter().map(|key| tariff.content(key)).collect(), ..Self::default() }
-    }
-
-    /// The cost of the whole of a declared key's name.
-    pub fn key(&self, key: u32) -> Cost {
-        self.keys[key as usize]
     }
 
     pub(super) fn update(&mut self, rule: &ObjectRule, nodes: &[Cost], punctuation: &Punctuation) {
@@ -347,11 +359,13 @@ impl Prices {
         let other = |region: &Region, length: u32| {
             if rule.closed { Cost::NEVER } else { member(Cost(length) + Cost::ONE, region.value) }
         };
-        let witness = |(index, regions): (usize, &Vec<Region>)| {
-            let prices = regions.iter().filter_map(|region| Some(other(region, *region.key_lengths.get(index)?)));
-            prices.min().unwrap_or(Cost::NEVER)
+        let witness = |regions: &Vec<Region>| {
+            let price = |earlier: usize| {
+                regions.iter().filter_map(|region| Some(other(region, *region.key_lengths.get(earlier)?))).min()
+            };
+            (0..).map_while(price).collect()
         };
-        self.witnesses = rule.witnesses.iter().enumerate().map(witness).collect();
+        self.witnesses = rule.witnesses.iter().map(witness).collect();
         if rule.size.min > 0 {
             let is_optional = |&key: &u32| !bits::get(&rule.required, key) && !rule.is_conditional(key);
             self.optional = (0..rule.keys.all().end).filter(is_optional).collect();

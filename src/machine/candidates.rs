@@ -23,6 +23,14 @@ impl ByteSet {
         bits
     }
 
+    pub fn insert(&mut self, byte: u8) {
+        match byte.is_ascii() {
+            true => self.ascii |= 1 << byte,
+            false => self.beyond_ascii = true,
+        }
+    }
+
+    #[inline]
     pub fn contains(self, byte: u8) -> bool {
         if byte.is_ascii() { self.ascii >> byte & 1 == 1 } else { self.beyond_ascii }
     }

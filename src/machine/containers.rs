@@ -30,7 +30,7 @@ impl Machine<'_> {
             }
         })?;
         if state.threads.len() > 1 {
-            state.threads = self.dedup_threads(state.threads, |thread| match thread.role {
+            state.threads = super::dedup_newest(&mut self.memory.threads, state.threads, |thread| match thread.role {
                 Role::Array { rule, state, .. } => (thread.child, thread.owner, rule, state),
                 _ => Default::default(),
             });
@@ -87,15 +87,23 @@ impl Machine<'_> {
                     ..thread
                 });
             }
-            for region in object.regions(progress, &machine.memory.records) {
-                // A string pays for its own closing quote, which the colon's price includes.
-                let after = machine.pricing.map_or(Cost::ZERO, |pricing| {
-                    let (costs, records) = (pricing.costs, &mut machine.memory.records);
-                    let rest = object.finish_after(progress, Member::Other, &costs.objects[rule as usize], records);
-                    costs.punctuation.colon + costs.nodes[region.value as usize] + rest + thread.after
-                });
-                let role = Role::String { rule: region.key, at: Position::START };
-                machine.memory.threads.push(Thread { owner, role, child: region.value, after });
+            for member in [Member::Other, Member::Witness] {
+                for region in object.regions(progress, member, &machine.memory.records) {
+                    // A string pays for its own closing quote, which the colon's price includes.
+                    let after = machine.pricing.map_or(Cost::ZERO, |pricing| {
+                        let (costs, records) = (pricing.costs, &mut machine.memory.records);
+                        let rest = object.finish_after(progress, member, &costs.objects[rule as usize], records);
+                        costs.punctuation.colon + costs.nodes[region.value as usize] + rest + thread.after
+                    });
+                    let role = Role::String { rule: region.key, at: Position::START };
+                    machine.memory.threads.push(Thread {
+                        owner,
+                        role,
+                        child: region.value,
+                        after,
+                        is_witness: member == Member::Witness,
+                    });
+                }
             }
         })?;
         Some(State { phase: Phase::Key, gap: Gap::CLOSED, threads, start: state.at, depth: 0, escaped: false, ..state })

@@ -88,12 +88,6 @@ impl Machine<'_> {
     }
 
     fn bytes_taken(&mut self, state: State, bytes: &[u8]) -> String {
-        let mut is_taken = |byte: u8| {
-            let mark = self.memory.mark();
-            let is_taken = self.step(state, byte).is_some_and(|next| self.is_viable(&next, None));
-            self.memory.truncate(mark);
-            is_taken
-        };
-        bytes.iter().filter(|&&byte| is_taken(byte)).map(|&byte| char::from(byte)).collect()
+        bytes.iter().filter(|&&byte| self.admits(&state, &[byte], None)).map(|&byte| char::from(byte)).collect()
     }
 }

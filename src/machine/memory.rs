@@ -1,8 +1,12 @@
 //! The append-only tables that states refer into.
 
+use std::cell::Cell;
+
+use smallvec::SmallVec;
+
 use super::seen::Seen;
 use super::{Phase, State, Thread};
-use crate::grammar::Span;
+use crate::grammar::{Cost, Span};
 use crate::string::unescape;
 
 /// An array or object, or the caller, waiting for a value.
@@ -30,11 +34,28 @@ pub struct Memory {
     /// The records of objects' progress.
     pub records: Vec<u64>,
     pub seen: Seen,
+    /// The least that a cost has been under its allowance, since this was last set.
+    pub margin: Cell<u32>,
+    pub exits: Exits,
     /// Scratch space, kept so that a step allocates nothing.
     pub doubtful: Vec<u32>,
     pub(super) bytes: Vec<u8>,
     pub(super) nodes: Vec<u32>,
     pub(super) hashes: Vec<super::identity::Partial>,
+}
+
+/// What a mask found can follow one string's closing quote. That holds for the whole string, and is kept here.
+#[derive(Clone, Debug, Default)]
+pub struct Exits {
+    /// The phase and frame of the string, if there is one, and the destinations of its threads.
+    pub place: Option<(Phase, u32)>,
+    pub destinations: SmallVec<[[u32; 3]; 1]>,
+    /// The allowances for which it holds, if it was found under a budget.
+    pub allowances: Option<(u32, u32)>,
+    /// A bit for each tail that can follow.
+    pub tails: SmallVec<[u64; 8]>,
+    /// The tails that can follow only some contents.
+    pub doubtful: Vec<u32>,
 }
 
 /// The size of a [`Memory`] at one time.
@@ -46,7 +67,23 @@ pub struct Mark {
     seen: u32,
 }
 
+impl Mark {
+    /// Whether the frame of `state`, and the object of its key, are older than the mark.
+    #[inline]
+    pub fn covers(&self, state: &State, thread: &Thread) -> bool {
+        state.frame < self.frames && (state.phase != Phase::Key || thread.owner < self.threads)
+    }
+}
+
 impl Memory {
+    /// Whether `cost` is within `allowance`.
+    #[inline]
+    pub fn fits(&self, cost: Cost, allowance: Cost) -> bool {
+        let margin = allowance.0.checked_sub(cost.0);
+        self.margin.set(self.margin.get().min(margin.unwrap_or(u32::MAX)));
+        margin.is_some()
+    }
+
     #[inline]
     pub fn mark(&self) -> Mark {
         Mark {

@@ -21,7 +21,7 @@ mod values;
 pub use self::candidates::ByteSet;
 use self::gap::Gap;
 use self::memory::Frame;
-pub use self::memory::{Mark, Memory};
+pub use self::memory::{Exits, Mark, Memory};
 use crate::grammar::{Cost, Costs, NodeId, Program, Progress, Span, Tariff};
 use crate::number::NumberState;
 use crate::string::{Decoder, Position};
@@ -54,7 +54,7 @@ pub struct State {
     /// The alternatives that are alive for the innermost value.
     pub threads: Span,
     /// The frame that waits for that value.
-    frame: u32,
+    pub frame: u32,
     /// The length of the text.
     pub at: u32,
     /// Where the innermost array or object begins, which also names it.
@@ -88,9 +88,24 @@ pub struct Thread {
     owner: u32,
     pub role: Role,
     /// The node of the child that an array or object waits for, or that a key leads to.
-    child: NodeId,
+    pub child: NodeId,
     /// Under a budget, the cost of the output after this value.
     pub after: Cost,
+    /// Whether an undeclared key counts as its object's next witness.
+    is_witness: bool,
+}
+
+impl Thread {
+    #[inline]
+    fn new(owner: u32, role: Role, after: Cost) -> Self {
+        Self { owner, role, child: 0, after, is_witness: false }
+    }
+
+    /// All that decides what follows the thread's value, given its frame.
+    #[inline]
+    pub fn destination(&self) -> [u32; 3] {
+        [self.owner, self.child, self.is_witness.into()]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,7 +161,7 @@ impl Machine<'_> {
     /// The state before a value that begins at byte `at` of the text, and is followed by output costing `after`.
     pub fn start(&mut self, at: u32, gap: Gap, after: Cost) -> State {
         let first = self.memory.threads.len() as u32;
-        self.memory.threads.push(Thread { owner: 0, role: Role::Plain, child: self.program.root, after });
+        self.memory.threads.push(Thread { child: self.program.root, ..Thread::new(0, Role::Plain, after) });
         let threads = Span { start: first, end: first + 1 };
         self.memory.frames.push(Frame {
             resume: Phase::Done,
@@ -209,7 +224,8 @@ impl Machine<'_> {
     /// Takes each of `bytes`.
     #[inline]
     pub fn run(&mut self, state: State, bytes: &[u8]) -> Option<State> {
-        bytes.iter().try_fold(state, |state, &byte| self.step(state, byte))
+        let (state, rest) = self.take_plain_run(state, bytes);
+        rest.iter().try_fold(state?, |state, &byte| self.step(state, byte))
     }
 
     /// Whether the text is a whole value.
@@ -250,19 +266,18 @@ impl Machine<'_> {
             }
         })
     }
+}
 
-    /// Sorts the newest threads by `key`, and keeps one for each key.
-    fn dedup_threads<K: Ord>(&mut self, span: Span, key: impl Fn(&Thread) -> K) -> Span {
-        let threads = &mut self.memory.threads;
-        threads[span.indices()].sort_unstable_by_key(&key);
-        let mut end = span.start as usize + 1;
-        for index in span.indices().skip(1) {
-            if key(&threads[index]) != key(&threads[end - 1]) {
-                threads[end] = threads[index];
-                end += 1;
-            }
+/// Sorts `span`, the newest of `threads`, by `key`, and keeps one for each key.
+fn dedup_newest<K: Ord>(threads: &mut Vec<Thread>, span: Span, key: impl Fn(&Thread) -> K) -> Span {
+    threads[span.indices()].sort_unstable_by_key(&key);
+    let mut end = span.start as usize + 1;
+    for index in span.indices().skip(1) {
+        if key(&threads[index]) != key(&threads[end - 1]) {
+            threads[end] = threads[index];
+            end += 1;
         }
-        threads.truncate(end);
-        Span { end: end as u32, ..span }
     }
+    threads.truncate(end);
+    Span { end: end as u32, ..span }
 }

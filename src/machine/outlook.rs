@@ -2,9 +2,8 @@
 
 use super::gap::Gap;
 use super::seen::Shelf;
-use super::strings::Choices;
 use super::{Machine, Phase, Pricing, Role, State, Thread};
-use crate::grammar::{Cost, Span, WORDS};
+use crate::grammar::{Cost, Member, Span, WORDS};
 
 /// With room for this many free characters, a string has more endings than any text could have used up.
 const PLENTY_OF_CHARS: u32 = 2;
@@ -42,6 +41,15 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Whether the output can be finished after `bytes`. It leaves the memory as it was.
+    #[inline]
+    pub fn admits(&mut self, state: &State, bytes: &[u8], allowance: Option<Cost>) -> bool {
+        let mark = self.memory.mark();
+        let is_viable = self.run(*state, bytes).is_some_and(|next| self.is_viable(&next, allowance));
+        self.memory.truncate(mark);
+        is_viable
+    }
+
     pub(super) fn outlook(&mut self, state: &State, allowance: Option<Cost>) -> Outlook {
         let budget = self.pricing.zip(allowance);
         let mut best = Outlook::Hopeless;
@@ -51,17 +59,21 @@ impl<'a> Machine<'a> {
                 (Phase::String | Phase::Key, Role::String { rule, at }) => {
                     let rule = &self.program.strings[rule as usize];
                     let fits = budget.is_none_or(|(pricing, allowance)| {
-                        pricing.tariff.rest_of_string(rule, at, state.decoder) + Cost::ONE + thread.after <= allowance
+                        self.memory.fits(
+                            pricing.tariff.rest_of_string(rule, at, state.decoder) + Cost::ONE + thread.after,
+                            allowance,
+                        )
                     });
                     let has_plenty = budget.is_none() && (rule.is_endless() || rule.free_room(at) > PLENTY_OF_CHARS);
                     let may_be_known = state.phase == Phase::Key || state.is_at_risk();
                     Outlook::new(fits, !fits || has_plenty || !may_be_known || !self.may_repeat(state, &thread))
                 }
-                (Phase::String | Phase::Key, _) => self.outlook_of_choices(state, &thread, budget),
-                (Phase::ObjectStart | Phase::BeforeKey, _) => self.outlook_before_key(state, &thread, budget),
+                (Phase::String | Phase::Key, _) => self.outlook_of_choices(state, &thread, allowance),
+                (Phase::ObjectStart | Phase::BeforeKey, _) => self.outlook_before_key(state, index, budget),
                 _ => {
-                    let fits =
-                        budget.is_none_or(|(pricing, allowance)| self.cost(state, &thread, pricing) <= allowance);
+                    let fits = budget.is_none_or(|(pricing, allowance)| {
+                        self.memory.fits(self.cost(state, &thread, pricing), allowance)
+                    });
                     Outlook::new(fits, !state.is_at_risk())
                 }
             });
@@ -93,7 +105,7 @@ impl<'a> Machine<'a> {
 
     /// The cost of the output after the child of an array or object, or after a scalar.
     #[inline]
-    fn cost_after(&self, thread: &Thread) -> Cost {
+    pub fn cost_after(&self, thread: &Thread) -> Cost {
         match (thread.role, self.pricing) {
             (Role::Array { rule, state, count }, Some(pricing)) => {
                 pricing.costs.arrays[rule as usize].finish(&self.program.arrays[rule as usize], state, count)
@@ -116,68 +128,62 @@ impl<'a> Machine<'a> {
         same_child.map(|thread| self.cost_after(thread)).min().unwrap_or(Cost::NEVER)
     }
 
-    fn outlook_before_key(&mut self, state: &State, thread: &Thread, budget: Option<(Pricing<'a>, Cost)>) -> Outlook {
-        let Role::Object { rule, progress, rest } = thread.role else { return Outlook::Hopeless };
+    fn outlook_before_key(&mut self, state: &State, index: u32, budget: Option<(Pricing<'a>, Cost)>) -> Outlook {
+        let thread = self.memory.threads[index as usize];
+        let Role::Object { rule, progress, .. } = thread.role else { return Outlook::Hopeless };
         let (object, records) = (&self.program.objects[rule as usize], &self.memory.records);
-        let (may_close, regions) =
-            (state.phase == Phase::ObjectStart && progress.may_close(records), object.regions(progress, records));
+        let may_close = state.phase == Phase::ObjectStart && progress.may_close(records);
+        let mut regions = [Member::Other, Member::Witness]
+            .map(|member| object.regions(progress, member, records))
+            .into_iter()
+            .flatten();
         let Some((pricing, allowance)) = budget else {
-            let is_endless = regions.iter().any(|region| self.program.strings[region.key as usize].is_endless());
+            let is_endless = regions.any(|region| self.program.strings[region.key as usize].is_endless());
             return Outlook::new(
                 true,
                 is_endless || !state.is_at_risk() && (may_close || progress.may_declared(records)),
             );
         };
         if may_close {
-            return Outlook::new(Cost::ONE + thread.after <= allowance, !state.is_at_risk());
+            return Outlook::new(self.memory.fits(Cost::ONE + thread.after, allowance), !state.is_at_risk());
         }
         let quote = if state.gap == Gap::OWED { pricing.costs.punctuation.space_and_quote } else { Cost::ONE };
         let Some(allowance) = allowance.0.checked_sub(quote.0).map(Cost) else { return Outlook::Hopeless };
-        let keys = Thread { role: Role::Keys { rule, progress, span: object.keys.all() }, ..*thread };
-        if self.any_choice(&State { depth: 0, ..*state }, &keys, rest, Some((pricing, allowance)), |_, _| true) {
+        let keys = Thread { owner: index, role: Role::Keys { rule, progress, span: object.keys.all() }, ..thread };
+        if self.any_choice(&State { depth: 0, ..*state }, &keys, Some(allowance), |_, _| true) {
             return Outlook::new(true, !state.is_at_risk());
         }
-        Outlook::new(!regions.is_empty(), false)
+        Outlook::new(regions.next().is_some(), false)
     }
 
-    fn outlook_of_choices(&mut self, state: &State, thread: &Thread, budget: Option<(Pricing<'a>, Cost)>) -> Outlook {
-        if budget.is_none() && !state.is_at_risk() {
+    fn outlook_of_choices(&mut self, state: &State, thread: &Thread, allowance: Option<Cost>) -> Outlook {
+        if allowance.is_none() && !state.is_at_risk() {
             return Outlook::Certain;
         }
-        let rest = match thread.role {
-            Role::Keys { .. } => match self.memory.threads[thread.owner as usize].role {
-                Role::Object { rest, .. } => rest,
-                _ => Cost::ZERO,
-            },
-            _ => Cost::ZERO,
-        };
         let mut fits = false;
-        let is_certain = self.any_choice(state, thread, rest, budget, |machine, text| {
+        let is_certain = self.any_choice(state, thread, allowance, |machine, text| {
             fits = true;
-            !state.is_at_risk() || !machine.memory.seen.contains(Shelf::Parts(machine.path(state)), text, state.at + 1)
+            !machine.is_repeated_part(state, text)
         });
         Outlook::new(fits, is_certain)
     }
 
-    /// Whether some literal or declared key of `thread` fits the budget and passes `test`.
+    /// Whether the string in hand, if it became `text`, would leave its item at risk of being a repeat.
+    #[inline]
+    pub fn is_repeated_part(&self, state: &State, text: &[u8]) -> bool {
+        state.is_at_risk() && self.memory.seen.contains(Shelf::Parts(self.path(state)), text, state.at + 1)
+    }
+
+    /// Whether some literal or declared key of `thread` fits the allowance and passes `test`.
     fn any_choice(
         &mut self,
         state: &State,
         thread: &Thread,
-        rest: Cost,
-        budget: Option<(Pricing<'a>, Cost)>,
+        allowance: Option<Cost>,
         mut test: impl FnMut(&Self, &[u8]) -> bool,
     ) -> bool {
-        let program = self.program;
-        let literals = match thread.role {
-            Role::Keys { rule, .. } => &program.objects[rule as usize].keys,
-            Role::Literals { rule, .. } => &program.literals[rule as usize],
-            _ => return false,
-        };
-        let Some(mut span) = self.choices(thread).map(|choices| choices.span) else { return false };
-        while let Some(index) =
-            Choices::of(program, &self.memory.records, thread).and_then(|choices| choices.first(span))
-        {
+        let Some((literals, mut span)) = self.literals(thread) else { return false };
+        while let Some(index) = self.choices(thread).and_then(|choices| choices.first(span)) {
             span = Span { start: index + 1, ..span };
             let mut text = &literals.get(index)[state.depth as usize..];
             let mut begun = Cost::ZERO;
@@ -188,34 +194,43 @@ impl<'a> Machine<'a> {
                 };
                 (text, begun) = (&text[c.len_utf8()..], Cost(state.decoder.bytes_to_finish(c)));
             }
-            if let Some((pricing, allowance)) = budget {
-                let (costs, mut whole) = (pricing.costs, None);
-                let fixed = begun
-                    + Cost::ONE
-                    + thread.after
-                    + match thread.role {
-                        Role::Keys { rule, progress, .. } => {
-                            let (object, prices) = (&program.objects[rule as usize], &costs.objects[rule as usize]);
-                            whole = (text.len() == literals.bytes(index).len()).then(|| prices.key(index));
-                            let others =
-                                object.finish_after_key(progress, index, rest, prices, &mut self.memory.records);
-                            costs.punctuation.colon + costs.nodes[object.values[index as usize] as usize] + others
-                        }
-                        _ => Cost::ZERO,
-                    };
-                // Plain text never costs more than its length, which mostly settles it without counting tokens.
-                let is_short = fixed + Cost(text.len() as u32) <= allowance
-                    && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-                if !is_short
-                    && (fixed > allowance || fixed + whole.unwrap_or_else(|| pricing.tariff.content(text)) > allowance)
-                {
-                    continue;
-                }
-            }
-            if test(self, literals.bytes(index)) {
+            let fits = allowance.is_none_or(|allowance| {
+                let fixed = begun + self.cost_after_choice(thread, index);
+                self.text_fits(text, fixed, allowance)
+            });
+            if fits && test(self, literals.bytes(index)) {
                 return true;
             }
         }
         false
+    }
+
+    /// The cost of the output from the closing quote of a literal or declared key on.
+    #[inline]
+    pub fn cost_after_choice(&mut self, thread: &Thread, index: u32) -> Cost {
+        let (Role::Keys { rule, progress, .. }, Some(Pricing { costs, .. })) = (thread.role, self.pricing) else {
+            return Cost::ONE + thread.after;
+        };
+        let Role::Object { rest, .. } = self.memory.threads[thread.owner as usize].role else { return Cost::NEVER };
+        let (object, prices) = (&self.program.objects[rule as usize], &costs.objects[rule as usize]);
+        let others = object.finish_after_key(progress, index, rest, prices, &mut self.memory.records);
+        costs.punctuation.colon
+            + costs.nodes[object.values[index as usize] as usize]
+            + others
+            + Cost::ONE
+            + thread.after
+    }
+
+    /// Whether `text`, as a string's content, and then output that costs `after`, fit the allowance.
+    #[inline]
+    pub fn text_fits(&self, text: &str, after: Cost, allowance: Cost) -> bool {
+        // Plain text never costs more than its length, which mostly settles it without counting tokens.
+        let is_plain = || text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\'));
+        let by_bytes = after + Cost(text.len() as u32);
+        match self.pricing {
+            _ if by_bytes <= allowance && is_plain() => self.memory.fits(by_bytes, allowance),
+            Some(pricing) if after < allowance => self.memory.fits(after + pricing.tariff.content(text), allowance),
+            _ => false,
+        }
     }
 }

@@ -82,9 +82,13 @@ impl Seen {
         candidates.any(|entry| self.key(entry) == key && self.entries[entry as usize].at < at)
     }
 
-    /// Calls `visit` with what each indexed entry adds to `prefix`, where that is nothing or begins with a `wanted` byte.
+    /// Calls `visit` with what each entry adds to `prefix`, where that is nothing or begins with a `wanted` byte.
     pub(super) fn rests(&self, shelf: Shelf, prefix: &[u8], wanted: impl Fn(u8) -> bool, mut visit: impl FnMut(&[u8])) {
         let rest_of = |&entry: &u32| Some(self.key(entry)).filter(|key| key.0 == shelf.code())?.1.strip_prefix(prefix);
+        (self.index.len() as u32..self.len())
+            .filter_map(|entry| rest_of(&entry))
+            .filter(|rest| rest.first().is_none_or(|&byte| wanted(byte)))
+            .for_each(&mut visit);
         let mut entries = &self.index[self.position((shelf.code(), prefix))..];
         while let Some(rest) = entries.first().and_then(rest_of) {
             entries = match rest.first() {

@@ -3,9 +3,9 @@
 use super::gap::Gap;
 use super::memory::decoded;
 use super::seen::Shelf;
-use super::{Machine, Phase, Role, State, Thread};
+use super::{ByteSet, Machine, Phase, Role, State, Thread};
 use crate::grammar::{Literals, Member, Program, Span, bits};
-use crate::string::{Char, Decoded, Decoder};
+use crate::string::{Char, Decoded, Decoder, Position};
 
 /// The literals or declared keys that a thread can still become.
 #[derive(Clone, Copy)]
@@ -16,21 +16,7 @@ pub struct Choices<'a> {
     allowed: Option<&'a [u64]>,
 }
 
-impl<'a> Choices<'a> {
-    #[inline]
-    pub fn of(program: &'a Program, records: &'a [u64], thread: &Thread) -> Option<Self> {
-        match thread.role {
-            Role::Literals { rule, span } => {
-                Some(Self { literals: &program.literals[rule as usize], span, allowed: None })
-            }
-            Role::Keys { rule, progress, span } => {
-                let object = &program.objects[rule as usize];
-                Some(Self { literals: &object.keys, span, allowed: Some(object.allowed(progress, records)) })
-            }
-            _ => None,
-        }
-    }
-
+impl Choices<'_> {
     /// The first choice in `span`.
     #[inline]
     pub fn first(&self, span: Span) -> Option<u32> {
@@ -57,10 +43,26 @@ impl Thread {
     }
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
+    /// The literals or declared keys of a thread, and those that its text so far leaves.
+    #[inline]
+    pub fn literals(&self, thread: &Thread) -> Option<(&'a Literals, Span)> {
+        match thread.role {
+            Role::Literals { rule, span } => Some((&self.program.literals[rule as usize], span)),
+            Role::Keys { rule, span, .. } => Some((&self.program.objects[rule as usize].keys, span)),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub fn choices(&self, thread: &Thread) -> Option<Choices<'_>> {
-        Choices::of(self.program, &self.memory.records, thread)
+        let allowed = match thread.role {
+            Role::Keys { rule, progress, .. } => {
+                Some(self.program.objects[rule as usize].allowed(progress, &self.memory.records))
+            }
+            _ => None,
+        };
+        self.literals(thread).map(|(literals, span)| Choices { literals, span, allowed })
     }
 
     #[inline]
@@ -73,6 +75,60 @@ impl Machine<'_> {
             Decoded::Close => self.close_string(state, true),
             Decoded::Invalid => None,
         }
+    }
+
+    /// Takes the characters at the start of `bytes` that stand for themselves, all at once, where the string in hand
+    /// is free or has only literals left. Returns the state after them, and the other bytes.
+    #[inline]
+    pub(super) fn take_plain_run<'b>(&mut self, state: State, bytes: &'b [u8]) -> (Option<State>, &'b [u8]) {
+        if !matches!(state.phase, Phase::String | Phase::Key) || !state.decoder.is_clean() || state.threads.len() > 2 {
+            return (Some(state), bytes);
+        }
+        let (run, rest) = bytes.split_at(
+            bytes.iter().take_while(|byte| matches!(byte, b' '..=0x7F) && !matches!(byte, b'"' | b'\\')).count(),
+        );
+        let has_pattern = |thread: &Thread| matches!(thread.role, Role::String { rule, .. } if self.program.strings[rule as usize].automaton().is_some());
+        if run.len() < 2 || self.threads(&state).iter().any(has_pattern) {
+            return (Some(state), bytes);
+        }
+        let length = run.len() as u32;
+        self.memory.text.truncate(state.at as usize);
+        self.memory.text.extend_from_slice(run);
+        let threads = self.map_threads(state.threads, |machine, _, thread| {
+            let next = match thread.role {
+                Role::String { rule, at } => {
+                    let free = &machine.program.strings[rule as usize];
+                    let at_end = Position { count: free.count_after(at.count, length), ..at };
+                    (free.room(at) >= length).then_some(Thread { role: Role::String { rule, at: at_end }, ..thread })
+                }
+                _ => machine.after_text(&thread, state.depth, run),
+            };
+            machine.memory.threads.extend(next);
+        });
+        let threads = threads.map(|threads| self.reuse_threads(state.threads, threads));
+        (threads.map(|threads| State { threads, at: state.at + length, depth: state.depth + length, ..state }), rest)
+    }
+
+    /// A thread of literals or declared keys after more decoded text.
+    #[inline]
+    fn after_text(&self, thread: &Thread, depth: u32, text: &[u8]) -> Option<Thread> {
+        let choices = self.choices(thread)?;
+        let span = text
+            .iter()
+            .zip(depth..)
+            .fold(choices.span, |span, (&byte, depth)| choices.literals.narrow(span, depth, byte));
+        choices.first(span).map(|first| thread.with_span(Span { start: first, ..span }))
+    }
+
+    /// Most characters change no thread, and then need no memory.
+    #[inline]
+    fn reuse_threads(&mut self, old: Span, new: Span) -> Span {
+        let threads = &mut self.memory.threads;
+        if threads[old.indices()] != threads[new.indices()] {
+            return new;
+        }
+        threads.truncate(new.start as usize);
+        old
     }
 
     #[inline]
@@ -90,29 +146,20 @@ impl Machine<'_> {
                         .automaton()
                         .is_some_and(|automaton| !automaton.is_deterministic());
             }
+            _ if c.needless_escape => {}
             _ => {
-                let Some(choices) = machine.choices(&thread).filter(|_| !c.needless_escape) else { return };
-                let mut span = choices.span;
-                for (&byte, depth) in c.value.encode_utf8(&mut [0; 4]).as_bytes().iter().zip(state.depth..) {
-                    span = choices.literals.narrow(span, depth, byte);
-                }
-                if choices.first(span).is_some() {
-                    machine.memory.threads.push(thread.with_span(span));
-                }
+                let next = machine.after_text(&thread, state.depth, c.value.encode_utf8(&mut [0; 4]).as_bytes());
+                machine.memory.threads.extend(next);
             }
         })?;
         if forked {
-            threads = self.dedup_threads(threads, |thread| match thread.role {
-                Role::String { rule, at } => (thread.owner, rule, Some(at)),
-                Role::Literals { rule, .. } | Role::Keys { rule, .. } => (thread.owner, rule, None),
+            threads = super::dedup_newest(&mut self.memory.threads, threads, |thread| match thread.role {
+                Role::String { rule, at } => (thread.destination(), rule, Some(at)),
+                Role::Literals { rule, .. } | Role::Keys { rule, .. } => (thread.destination(), rule, None),
                 _ => Default::default(),
             });
         }
-        if self.threads(&state) == &self.memory.threads[threads.indices()] {
-            // Most characters change nothing, and then need no memory.
-            self.memory.threads.truncate(threads.start as usize);
-            threads = state.threads;
-        }
+        let threads = self.reuse_threads(state.threads, threads);
         Some(State { threads, decoder: Decoder::default(), depth: state.depth + c.value.len_utf8() as u32, ..state })
     }
 
@@ -156,10 +203,10 @@ impl Machine<'_> {
 
     fn close_key(&mut self, state: State, is_known: bool) -> Option<State> {
         let program = self.program;
-        let (mut previous, mut is_undeclared) = (None, false);
-        let threads = self.map_threads(state.threads, |machine, _, key| {
+        let (mut previous, mut is_undeclared, mut has_witness) = (None, false, false);
+        let mut threads = self.map_threads(state.threads, |machine, _, key| {
             let parent = machine.memory.threads[key.owner as usize];
-            let (Role::Object { rule, progress, .. }, true) = (parent.role, previous != Some(key.owner)) else {
+            let (Role::Object { rule, progress, .. }, true) = (parent.role, previous != Some(key.destination())) else {
                 return;
             };
             let object = &program.objects[rule as usize];
@@ -175,19 +222,23 @@ impl Machine<'_> {
                         return;
                     }
                     is_undeclared = true;
-                    (Member::Other, key.child)
+                    (if key.is_witness { Member::Witness } else { Member::Other }, key.child)
                 }
                 _ => match machine.choices(&key).and_then(|choices| choices.exact(state.depth)) {
                     Some(index) => (Member::Declared(index), object.values[index as usize]),
                     None => return,
                 },
             };
-            previous = Some(key.owner);
+            previous = Some(key.destination());
+            has_witness |= key.is_witness;
             let progress =
                 object.advance(progress, member, &program.reach.objects[rule as usize], &mut machine.memory.records);
             let role = machine.object_role(rule, progress);
             machine.memory.threads.push(Thread { role, child, ..parent });
         })?;
+        if has_witness {
+            threads = self.merge_equal_objects(threads);
+        }
         let memory = &mut *self.memory;
         if is_undeclared {
             memory.seen.insert(Shelf::Keys(state.scope), decoded(&memory.text, &mut memory.bytes, &state), state.at);
@@ -196,6 +247,18 @@ impl Machine<'_> {
             memory.threads[threads.indices()].sort_unstable_by_key(|thread| thread.child);
         }
         Some(State { phase: Phase::AfterKey, gap: Gap::after_token(program.whitespace), threads, ..state })
+    }
+
+    /// A key may count as a witness or not, and the two ways can meet again later.
+    fn merge_equal_objects(&mut self, span: Span) -> Span {
+        let (program, memory) = (self.program, &mut *self.memory);
+        let key = |thread: &Thread| match thread.role {
+            Role::Object { rule, progress, .. } => {
+                (thread.destination(), rule, program.objects[rule as usize].record(progress, &memory.records))
+            }
+            _ => Default::default(),
+        };
+        super::dedup_newest(&mut memory.threads, span, key)
     }
 
     /// Whether the content of the string in hand bears on what may follow it.
@@ -243,9 +306,27 @@ impl Machine<'_> {
         })
     }
 
+    /// The bytes with which known strings go on from the one in hand.
+    pub fn known_next_bytes(&mut self, state: &State) -> ByteSet {
+        let found = std::cell::Cell::new(ByteSet::default());
+        let note = |byte: u8| {
+            let mut bytes = found.get();
+            bytes.insert(byte);
+            found.set(bytes);
+            false
+        };
+        self.visit_known(state, !0, note, |_| {});
+        found.get()
+    }
+
     /// Calls `visit` with what each known string adds to the one in hand, where that is nothing or begins with
-    /// a byte that is `wanted`. `state` must be an accepted one.
-    pub fn known_rests(&mut self, state: &State, wanted: impl Fn(u8) -> bool, mut visit: impl FnMut(&[u8])) {
+    /// a byte that is `wanted`.
+    pub fn known_rests(&mut self, state: &State, wanted: ByteSet, visit: impl FnMut(&[u8])) {
+        self.visit_known(state, wanted.ascii, |byte| wanted.contains(byte), visit);
+    }
+
+    /// `ascii` holds at least the ASCII bytes that `wanted` must be asked about.
+    fn visit_known(&mut self, state: &State, ascii: u128, wanted: impl Fn(u8) -> bool, mut visit: impl FnMut(&[u8])) {
         let shelves = self.shelves(state);
         let memory = &mut *self.memory;
         let prefix = decoded(&memory.text, &mut memory.bytes, state);
@@ -253,6 +334,9 @@ impl Machine<'_> {
         for keys in
             threads.iter().filter_map(|thread| Self::declared_keys(self.program, &memory.threads, state, thread))
         {
+            if prefix.is_empty() && !keys.may_start_with(ascii) {
+                continue;
+            }
             let mut span = keys.with_prefix(prefix);
             while !span.is_empty() {
                 let rest = &keys.bytes(span.start)[prefix.len()..];

@@ -44,7 +44,7 @@ impl Machine<'_> {
         let (program, node) = (self.program, &self.program.nodes[owner as usize]);
         if let Phase::Word(word) = phase {
             if node.words & WORDS[usize::from(word)].1 != 0 {
-                self.memory.threads.push(Thread { owner, role: Role::Plain, child: 0, after });
+                self.memory.threads.push(Thread::new(owner, Role::Plain, after));
             }
             return;
         }
@@ -67,7 +67,7 @@ impl Machine<'_> {
                 }
                 _ => continue,
             };
-            self.memory.threads.push(Thread { owner, role, child: 0, after });
+            self.memory.threads.push(Thread::new(owner, role, after));
         }
     }
 

@@ -3,179 +3,240 @@
 //! Tokens that stay inside come from the string tables. Tokens that close the string are taken by what follows their
 //! quote, as if their content made a new string. The few that would make a known one are then checked one by one.
 
-use super::trie::{Node, Trie};
-use super::walk::{self, Sink, Tokens};
-use super::{Tables, set_bit};
-use crate::grammar::Cost;
-use crate::machine::{Machine, Phase, Role, State, Thread};
-use crate::mask::strings::Closers;
+use super::exits::Tails;
+use super::fill::Fill;
+use super::strings::{Closers, StringMasks, token_set};
+use super::trie::Node;
+use super::walk::Walk;
+use super::{CHARS_TO_DIFFER, set_bit};
+use crate::grammar::{Cost, bits};
+use crate::machine::gap::Gap;
+use crate::machine::{ByteSet, Machine, Phase, Role, State};
+use crate::string::{Position, StringRule};
+use crate::vocab::{TokenId, Vocabulary};
 
-/// In this many free characters, a string can be made to differ from all known ones and still be closed by a token of its own.
-pub const CHARS_TO_DIFFER: u32 = 6;
-
-/// The most bytes that a begun character can lack.
-const LONGEST_ESCAPE: u32 = 11;
-
-/// Sets the tokens of each tail that is found.
-struct Tails<'t> {
-    closers: &'t Closers<'t>,
-    mask: &'t mut [u32],
-    /// Where the content matters, the tails whose fate was found to depend on it.
-    deferred: Option<&'t mut Vec<u32>>,
+/// A free string's tokens together with the closers of some tails, ready to be copied.
+struct Base {
+    mask: Box<[u32]>,
+    tails: Vec<u64>,
+    /// Those of the closers that begin with the quote.
+    bare_closers: Vec<TokenId>,
 }
 
-impl Sink for Tails<'_> {
-    #[inline]
-    fn allow(&mut self, tails: &[u32]) {
-        tails.iter().for_each(|&tail| self.closers.allow(tail, self.mask));
-    }
-
-    #[inline]
-    fn defers(&mut self, machine: &Machine<'_>, trie: &Trie, node: &Node) -> bool {
-        let Some(deferred) = self.deferred.as_mut().filter(|_| machine.memory.seen.consulted.take()) else {
-            return false;
-        };
-        deferred.extend(trie.values(node).iter().chain(trie.values_below(node)));
-        true
-    }
+pub struct FreeStrings {
+    /// Most closers have only a gap after their quote, or a comma and a gap. The base with both comes first.
+    bases: [Base; 2],
+    /// For each of the [`Tails`], its index among those of the string tables, if it is one of them.
+    closer_tails: Vec<Option<u32>>,
+    /// The bytes that can begin the content before a closing quote.
+    content_starts: ByteSet,
 }
 
-impl Tables {
-    pub(super) fn fill_in_string(
-        &self,
-        machine: &mut Machine<'_>,
-        state: &State,
-        allowance: Option<Cost>,
-        mask: &mut [u32],
-    ) {
-        let is_free = |thread: &Thread| matches!(thread.role, Role::String { .. });
-        if !machine.threads(state).iter().any(is_free) {
-            mask.fill(0);
-            return walk::from_root(&self.tokens, machine, state, allowance, &mut Tokens(mask));
-        }
-        let mut doubtful = std::mem::take(&mut machine.memory.doubtful);
-        doubtful.clear();
-        let (mut may_repeat, mut is_known) = (false, false);
-        if state.phase == Phase::Key || state.is_at_risk() {
-            let contents = self.strings.closer_contents();
-            may_repeat = machine.any_may_repeat(state);
-            machine.known_rests(
-                state,
-                |byte| self.content_starts[usize::from(byte)],
-                |rest| {
-                    is_known |= rest.is_empty();
-                    if let Some(index) = contents
-                        .binary_search_by(|(content, _)| (**content).cmp(rest))
-                        .ok()
-                        .filter(|_| !rest.is_empty())
-                    {
-                        doubtful.extend(&contents[index].1);
-                    }
-                },
-            );
-        }
-
-        let mut is_settled = true;
-        let mut overwrite = true;
-        for index in 0..state.threads.len() as usize {
-            let threads = machine.threads(state);
-            let role = threads[index].role;
-            let Role::String { rule, at } = role else { continue };
-            if threads[..index].iter().any(|earlier| earlier.role == role) {
-                continue;
-            }
-            let rule = &machine.program.strings[rule as usize];
-            let after = threads[index..]
-                .iter()
-                .filter(|thread| thread.role == role)
-                .map(|thread| thread.after)
-                .min()
-                .unwrap_or_default();
-            let spare = allowance.map(|allowance| allowance.0.checked_sub((after + Cost::ONE).0));
-            let has_room = rule.free_room(at) >= self.longest_token + CHARS_TO_DIFFER;
-            is_settled &= match spare {
-                None => has_room || rule.is_endless(),
-                Some(spare) => {
-                    has_room && spare >= Some(rule.missing(at).saturating_add(LONGEST_ESCAPE + CHARS_TO_DIFFER))
-                }
+impl FreeStrings {
+    pub fn new(vocabulary: &Vocabulary, strings: &StringMasks, tails: &Tails) -> Self {
+        let closer_tails: Vec<_> =
+            tails.texts.iter().map(|text| strings.tails().binary_search(text).ok().map(|index| index as u32)).collect();
+        let is_gap = |text: &[u8]| text.iter().try_fold(Gap::FLEXIBLE, |gap, &byte| gap.step(byte)).is_some();
+        let bases = [true, false].map(|with_comma| {
+            let mut base = Base {
+                mask: vec![0; vocabulary.mask_words()].into(),
+                tails: vec![0; tails.words()],
+                bare_closers: Vec::new(),
             };
-            let mut closers = match spare {
-                Some(None) => {
-                    mask[..if overwrite { self.vocabulary.mask_words() } else { 0 }].fill(0);
-                    self.strings.closers(rule, at)
+            let closers = strings.fill(&StringRule::free(), Position::START, &mut base.mask, true);
+            for ((index, text), tail) in (0..).zip(&tails.texts).zip(&closer_tails) {
+                if let Some(tail) =
+                    tail.filter(|_| is_gap(text) || with_comma && text.strip_prefix(b",").is_some_and(is_gap))
+                {
+                    bits::set(&mut base.tails, index, true);
+                    closers.allow(tail, &mut base.mask);
+                    base.bare_closers
+                        .extend(closers.tokens(tail).filter(|&token| vocabulary.token_bytes(token).starts_with(b"\"")));
                 }
-                Some(Some(spare)) => self.strings.fill_within(rule, at, spare, mask, overwrite),
-                None => self.strings.fill(rule, at, mask, overwrite),
+            }
+            base
+        });
+        let mut content_starts = ByteSet::default();
+        strings
+            .closer_contents()
+            .iter()
+            .filter_map(|(content, _)| content.first())
+            .for_each(|&byte| content_starts.insert(byte));
+        Self { bases, closer_tails, content_starts }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        2 * size_of_val(&*self.bases[0].mask) + size_of_val(&*self.closer_tails)
+    }
+}
+
+/// Calls `visit` once for each string rule and position among the threads, with the least cost after such a thread.
+/// It stops at the first false, and returns whether there was none.
+#[inline]
+pub fn for_each_rule<'m>(
+    machine: &mut Machine<'m>,
+    state: &State,
+    mut visit: impl FnMut(&mut Machine<'m>, Role, Cost) -> bool,
+) -> bool {
+    (0..state.threads.len() as usize).all(|index| {
+        let (earlier, rest) = machine.threads(state).split_at(index);
+        let role = rest[0].role;
+        if !matches!(role, Role::String { .. }) || earlier.iter().any(|thread| thread.role == role) {
+            return true;
+        }
+        let after =
+            rest.iter().filter(|thread| thread.role == role).map(|thread| thread.after).min().unwrap_or_default();
+        visit(machine, role, after)
+    })
+}
+
+impl<'f> Fill<'f> {
+    pub fn in_string(&mut self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>) {
+        let tables = self.tables;
+        machine.memory.doubtful.clear();
+        let may_be_known = state.phase == Phase::Key || state.is_at_risk();
+        let is_known = may_be_known && self.doubt_closers_of_known_strings(machine, state);
+
+        let (mut is_settled, mut overwrite) = (true, true);
+        for_each_rule(machine, state, |machine, role, after| {
+            let Role::String { rule, at } = role else { return true };
+            let rule = &machine.program.strings[rule as usize];
+            let spare = allowance.map_or(Some(u32::MAX), |allowance| allowance.0.checked_sub((after + Cost::ONE).0));
+            let has_room = rule.free_room(at) >= tables.longest_token + CHARS_TO_DIFFER;
+            let needed = rule.missing(at).saturating_add(tables.strings.most_missing_bytes());
+            let is_free = has_room && rule.automaton().is_none();
+            is_settled &= match allowance {
+                None => has_room || rule.is_endless(),
+                Some(_) => is_free && spare >= Some(needed.saturating_add(CHARS_TO_DIFFER)),
+            };
+            let has_base = overwrite && is_free && rule.missing(at) == 0 && spare >= Some(needed);
+            let base = if has_base { self.copy_base(machine, state, role, allowance, is_known) } else { None };
+            let mut closers = match spare {
+                Some(spare) if base.is_none() => tables.strings.fill_within(rule, at, spare, self.mask, overwrite),
+                _ => {
+                    if spare.is_none() && overwrite {
+                        self.mask.fill(0);
+                    }
+                    tables.strings.closers(rule, at)
+                }
             };
             overwrite = false;
             if is_known {
                 closers.leave_out_empty_content();
             }
             if !closers.is_empty() {
-                self.add_closers(machine, state, role, allowance, &closers, mask, &mut doubtful);
+                self.find_exits(machine, state, role, allowance);
+                self.add_closers(machine, &closers, base);
             }
-        }
+            true
+        });
 
-        if let Some(threads) = machine.filter_threads(state.threads, |_, thread| !is_free(thread)) {
-            walk::from_root(&self.tokens, machine, &state.with_threads(threads), allowance, &mut Tokens(mask));
+        self.add_exact_tokens(machine, state, allowance, is_known);
+        if may_be_known && !is_settled && machine.any_may_repeat(state) {
+            self.recheck_known_prefixes(tables.tokens.root(), machine, state, allowance);
         }
-        if is_known
-            && let Some(threads) = machine.filter_threads(state.threads, |_, thread| is_free(thread))
-            && let Some(quote) = self.tokens.child(self.tokens.root(), b'"')
-        {
-            walk::from_child(&self.tokens, quote, machine, &state.with_threads(threads), allowance, &mut Tokens(mask));
+        for index in 0..machine.memory.doubtful.len() {
+            let token = machine.memory.doubtful[index];
+            set_bit(self.mask, token, tables.allows(machine, state, allowance, token));
         }
-        if may_repeat && !is_settled {
-            self.recheck_known_prefixes(self.tokens.root(), machine, state, allowance, mask);
-        }
-        for &token in &doubtful {
-            set_bit(mask, token, self.allows(machine, state, allowance, token));
-        }
-        machine.memory.doubtful = doubtful;
     }
 
-    /// Adds the closers for the threads that have `role`. Those whose content bears on their tail become `doubtful`.
-    #[expect(clippy::too_many_arguments)]
-    fn add_closers(
-        &self,
+    /// Notes the closers whose content would make a known string. Returns whether the text so far already is one.
+    fn doubt_closers_of_known_strings(&self, machine: &mut Machine<'_>, state: &State) -> bool {
+        let (mut doubtful, mut is_known) = (std::mem::take(&mut machine.memory.doubtful), false);
+        let contents = self.tables.strings.closer_contents();
+        machine.known_rests(state, self.tables.free_strings.content_starts, |rest| {
+            if rest.is_empty() {
+                is_known = true;
+            } else if let Ok(index) = contents.binary_search_by(|(content, _)| content.iter().cmp(rest)) {
+                doubtful.extend(&contents[index].1);
+            }
+        });
+        machine.memory.doubtful = doubtful;
+        is_known
+    }
+
+    /// Writes the first base whose tails can all follow, and returns those tails.
+    #[inline]
+    fn copy_base(
+        &mut self,
         machine: &mut Machine<'_>,
         state: &State,
         role: Role,
         allowance: Option<Cost>,
-        closers: &Closers<'_>,
-        mask: &mut [u32],
-        doubtful: &mut Vec<u32>,
-    ) {
-        let (mark, first_deferred) = (machine.memory.mark(), doubtful.len());
-        let threads = machine.filter_threads(state.threads, |_, thread| thread.role == role);
-        if let Some(closed) = threads.and_then(|threads| machine.close_unseen_string(state.with_threads(threads))) {
-            machine.memory.seen.consulted.set(false);
-            let deferred = machine.content_matters(state).then_some(&mut *doubtful);
-            walk::from_root(&self.tails, machine, &closed, allowance, &mut Tails { closers, mask, deferred });
+        is_known: bool,
+    ) -> Option<&'f [u64]> {
+        self.find_exits(machine, state, role, allowance);
+        let all_follow =
+            |base: &&Base| base.tails.iter().zip(&machine.memory.exits.tails).all(|(base, live)| base & !live == 0);
+        let base = self.tables.free_strings.bases.iter().find(all_follow)?;
+        self.mask.copy_from_slice(&base.mask);
+        if is_known {
+            base.bare_closers.iter().for_each(|&token| token_set::remove(self.mask, token));
         }
-        machine.memory.truncate(mark);
-        let end = doubtful.len();
-        for index in first_deferred..end {
-            doubtful.extend(closers.tokens(doubtful[index]));
+        Some(&base.tails)
+    }
+
+    /// Adds the closers with a tail among the exits just found, but for the tails that are `written` already.
+    #[inline]
+    fn add_closers(&mut self, machine: &mut Machine<'_>, closers: &Closers<'_>, written: Option<&[u64]>) {
+        let (memory, closer_tails) = (&mut *machine.memory, &self.tables.free_strings.closer_tails);
+        for (index, &live) in memory.exits.tails.iter().enumerate() {
+            let mut tails = live & !written.map_or(0, |written| written[index]);
+            while tails != 0 {
+                if let Some(tail) = closer_tails[64 * index + tails.trailing_zeros() as usize] {
+                    closers.allow(tail, self.mask);
+                }
+                tails &= tails - 1;
+            }
         }
-        doubtful.drain(first_deferred..end);
+        for tail in memory.exits.doubtful.iter().filter_map(|&tail| closer_tails[tail as usize]) {
+            memory.doubtful.extend(closers.tokens(tail));
+        }
+    }
+
+    /// Adds the tokens of literals and declared keys, and those that close the string at once if it `is_known`.
+    #[inline]
+    fn add_exact_tokens(&mut self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, is_known: bool) {
+        let trie = &self.tables.tokens;
+        let mut walk = Walk { trie, machine, allowance, sink: self };
+        let mut only = |has_rule: bool| {
+            let threads = walk
+                .machine
+                .filter_threads(state.threads, |_, thread| matches!(thread.role, Role::String { .. }) == has_rule);
+            threads.map(|threads| state.with_threads(threads))
+        };
+        let (with_choices, with_rule) = (only(false), if is_known { only(true) } else { None });
+        if let Some(state) = with_choices {
+            walk.visit(trie.root(), &state, true);
+        }
+        if let Some((state, quote)) = with_rule.zip(trie.child(trie.root(), b'"')) {
+            walk.enter(quote, &state);
+        }
     }
 
     /// Decides again each token that stays inside the string and keeps it on the way to a known one.
     fn recheck_known_prefixes(
-        &self,
+        &mut self,
         node: &Node,
         machine: &mut Machine<'_>,
         state: &State,
         allowance: Option<Cost>,
-        mask: &mut [u32],
     ) {
-        for child in self.tokens.children(node).iter().filter(|child| child.byte != b'"' || !state.decoder.is_clean()) {
+        let trie = &self.tables.tokens;
+        let mut next_bytes =
+            if state.decoder.is_clean() { machine.known_next_bytes(state) } else { machine.candidates(state) };
+        if state.decoder.is_clean() {
+            next_bytes.ascii = next_bytes.ascii & !(1 << b'"') | 1 << b'\\';
+        }
+        for child in trie.children(node).iter().filter(|child| next_bytes.contains(child.byte)) {
             let mark = machine.memory.mark();
             if let Some(next) = machine.step(*state, child.byte).filter(|next| machine.any_may_repeat(next)) {
                 let is_viable = child.has_values() && machine.is_viable(&next, allowance);
-                self.tokens.values(child).iter().for_each(|&token| set_bit(mask, token, is_viable));
-                self.recheck_known_prefixes(child, machine, &next, allowance, mask);
+                trie.values(child).iter().for_each(|&token| set_bit(self.mask, token, is_viable));
+                if !child.is_leaf() {
+                    self.recheck_known_prefixes(child, machine, &next, allowance);
+                }
             }
             machine.memory.truncate(mark);
         }

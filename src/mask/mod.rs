@@ -2,7 +2,12 @@
 //!
 //! Every path here must give what running each token's bytes through the machine gives.
 
+mod choices;
+mod digits;
+mod exits;
+mod fill;
 mod in_string;
+mod openings;
 pub mod strings;
 mod text;
 mod trie;
@@ -10,25 +15,33 @@ mod walk;
 
 use std::sync::OnceLock;
 
+use self::digits::Digits;
+use self::exits::Tails;
+use self::fill::Fill;
+use self::in_string::FreeStrings;
+use self::openings::Openings;
 use self::strings::StringMasks;
 pub use self::text::ScriptMasks;
 use self::text::TextTables;
 use self::trie::Trie;
 use crate::grammar::{Cost, Tariff};
-use crate::machine::{Machine, Phase, State};
+use crate::machine::{Machine, State};
 use crate::string::{Decoder, Position, StringRule};
 use crate::text::Writable;
 use crate::vocab::{TokenId, Vocabulary};
+
+/// In this many tokens of one free character, a string can be made to differ from all known ones and be closed.
+const CHARS_TO_DIFFER: u32 = 5;
 
 pub struct Tables {
     pub vocabulary: Vocabulary,
     pub strings: StringMasks,
     /// Every token by its bytes.
     tokens: Trie,
-    /// What follows the closing quote in a token, with indices into [`StringMasks::tails`].
-    tails: Trie,
-    /// The bytes that can begin the content before a closing quote.
-    content_starts: [bool; 256],
+    tails: Tails,
+    openings: Openings,
+    digits: Digits,
+    free_strings: FreeStrings,
     longest_token: u32,
     /// Built for the first constraint on text.
     text: OnceLock<TextTables>,
@@ -37,16 +50,17 @@ pub struct Tables {
 
 impl Tables {
     pub fn new(vocabulary: Vocabulary, cache_bytes: usize) -> Self {
-        let strings = StringMasks::new(&vocabulary, cache_bytes);
-        let mut content_starts = [false; 256];
-        for &byte in strings.closer_contents().iter().filter_map(|(content, _)| content.first()) {
-            content_starts[usize::from(byte)] = true;
-        }
+        let for_openings = cache_bytes / 16;
+        let strings = StringMasks::new(&vocabulary, cache_bytes - for_openings);
+        let tokens = Trie::new(vocabulary.tokens().map(|(token, bytes)| (bytes, token)).collect());
+        let (openings, tails) = Openings::new(&vocabulary, &tokens, &strings, for_openings);
         Self {
-            tokens: Trie::new(vocabulary.tokens().map(|(token, bytes)| (bytes, token)).collect()),
-            tails: Trie::new(strings.tails().iter().map(|tail| &**tail).zip(0..).collect()),
+            free_strings: FreeStrings::new(&vocabulary, &strings, &tails),
+            digits: Digits::new(&tokens, vocabulary.mask_words()),
+            tokens,
+            tails,
+            openings,
             longest_token: vocabulary.tokens().map(|(_, bytes)| bytes.len() as u32).max().unwrap_or(0),
-            content_starts,
             text: OnceLock::new(),
             writable: OnceLock::new(),
             strings,
@@ -63,23 +77,15 @@ impl Tables {
     #[inline]
     pub fn fill(&self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, mask: &mut [u32]) {
         let mark = machine.memory.mark();
-        if matches!(state.phase, Phase::String | Phase::Key) && state.decoder.is_clean() {
-            self.fill_in_string(machine, state, allowance, mask);
-        } else {
-            mask.fill(0);
-            walk::from_root(&self.tokens, machine, state, allowance, &mut walk::Tokens(mask));
-        }
+        Fill { tables: self, mask, accepted: mark, written: 0 }.run(machine, state, allowance);
         machine.memory.truncate(mark);
     }
 
     /// Whether `token` can follow `state`: the definition that [`fill`](Self::fill) must match.
     #[inline]
     pub fn allows(&self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, token: TokenId) -> bool {
-        let (bytes, mark) = (self.vocabulary.token_bytes(token), machine.memory.mark());
-        let is_allowed =
-            !bytes.is_empty() && machine.run(*state, bytes).is_some_and(|next| machine.is_viable(&next, allowance));
-        machine.memory.truncate(mark);
-        is_allowed
+        let bytes = self.vocabulary.token_bytes(token);
+        !bytes.is_empty() && machine.admits(state, bytes, allowance)
     }
 
     /// The tokens that begin with `prefix` and go on.
@@ -99,9 +105,18 @@ impl Tables {
         self.longest_token as usize
     }
 
+    pub fn cache_bytes(&self) -> usize {
+        self.strings.cache_bytes() + self.openings.cache_bytes()
+    }
+
     pub fn memory_bytes(&self) -> usize {
         let text = self.text.get().map_or(0, TextTables::memory_bytes);
-        text + self.strings.memory_bytes() + self.tokens.memory_bytes() + self.tails.memory_bytes()
+        text + self.strings.memory_bytes()
+            + self.tokens.memory_bytes()
+            + self.tails.trie.memory_bytes()
+            + self.openings.memory_bytes()
+            + self.digits.memory_bytes()
+            + self.free_strings.memory_bytes()
     }
 }
 

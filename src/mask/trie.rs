@@ -17,25 +17,29 @@ pub enum Below {
     Mixed,
 }
 
+/// Half a cache line, with all that a step down needs.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
 pub struct Node {
     /// The children on ASCII bytes, as bits. They come first, in order, and the others follow them.
     ascii: [u64; 2],
     first_child: u32,
-    /// The values at and below this node are contiguous, its own first.
-    first_value: u32,
-    first_below: u32,
-    end_below: u32,
+    /// The value, if there is exactly one.
+    value: [u32; 1],
     /// An index into `blank_lists`, of the values that a fresh gap reaches from here.
     blanks: u16,
+    low_children: u8,
     other_children: u8,
-    /// The whitespace bytes after which more than whitespace can come, as bits for `BLANKS`.
-    mixed_blanks: u8,
+    /// The low bits are for `BLANKS`: the whitespace bytes after which more than whitespace can come.
+    flags: u8,
     pub byte: u8,
     pub below: Below,
     /// The length of the longest way down, which saturates.
     pub height: u8,
 }
+
+const ONE_VALUE: u8 = 16;
+const MANY_VALUES: u8 = 32;
 
 impl Node {
     #[inline]
@@ -43,20 +47,26 @@ impl Node {
         u128::from(self.ascii[0]) | u128::from(self.ascii[1]) << 64
     }
 
+    /// Whether there is a child on this ASCII byte.
+    #[inline]
+    pub fn has_child(&self, byte: u8) -> bool {
+        self.ascii[usize::from(byte >= 64)] >> (byte % 64) & 1 == 1
+    }
+
     #[inline]
     pub fn has_values(&self) -> bool {
-        self.first_value < self.first_below
+        self.flags & (ONE_VALUE | MANY_VALUES) != 0
     }
 
     #[inline]
     pub fn is_leaf(&self) -> bool {
-        self.first_below == self.end_below
+        self.height == 0
     }
 
     /// The whitespace bytes that lead to more than whitespace.
     #[inline]
     pub fn mixed_blanks(&self) -> u128 {
-        let bit = |index: usize| u64::from(self.mixed_blanks >> index & 1) << BLANKS[index];
+        let bit = |index: usize| u64::from(self.flags >> index & 1) << BLANKS[index];
         (bit(0) | bit(1) | bit(2) | bit(3)).into()
     }
 }
@@ -64,6 +74,8 @@ impl Node {
 pub struct Trie {
     nodes: Vec<Node>,
     values: Vec<u32>,
+    /// For each node: where its own values begin, where those below it begin, and where they end.
+    extents: Vec<[u32; 3]>,
     /// An empty list, the root's list for each gap, and then those of other nodes.
     blank_lists: Vec<Box<[u32]>>,
 }
@@ -74,6 +86,7 @@ impl Trie {
         let mut trie = Self {
             nodes: vec![Node::default()],
             values: entries.iter().map(|entry| entry.1).collect(),
+            extents: vec![[0; 3]],
             blank_lists: vec![[].into()],
         };
         let mut pending = vec![(0, 0, 0..entries.len())];
@@ -95,8 +108,14 @@ impl Trie {
                 start = end;
             }
             pending[first_pending..].reverse();
-            (node.first_child, node.first_value) = (first_child as u32, range.start as u32);
-            (node.first_below, node.end_below) = (first_below as u32, range.end as u32);
+            (node.first_child, node.low_children) = (first_child as u32, node.ascii[0].count_ones() as u8);
+            match trie.values[range.start..first_below] {
+                [] => {}
+                [value] => (node.value, node.flags) = ([value], ONE_VALUE),
+                _ => node.flags = MANY_VALUES,
+            }
+            trie.extents.resize(trie.nodes.len(), [0; 3]);
+            trie.extents[index] = [range.start, first_below, range.end].map(|bound| bound as u32);
             trie.nodes[index] = node;
         }
         trie.summarise();
@@ -117,8 +136,8 @@ impl Trie {
                     _ => Below::Plain,
                 };
                 if let Some(blank) = BLANKS.iter().position(|&blank| blank == child.byte) {
-                    let is_mixed = child.mixed_blanks != 0 || child.ascii() & !ByteSet::BLANKS != 0;
-                    node.mixed_blanks |= u8::from(is_mixed) << blank;
+                    let is_mixed = child.mixed_blanks() != 0 || child.ascii() & !ByteSet::BLANKS != 0;
+                    node.flags |= u8::from(is_mixed) << blank;
                 }
             }
             if node.height == u8::MAX {
@@ -156,7 +175,7 @@ impl Trie {
     fn walk_all_blanks_below(&mut self, index: usize) {
         let mut pending = vec![index];
         while let Some(index) = pending.pop() {
-            self.nodes[index].mixed_blanks = 0b1111;
+            self.nodes[index].flags |= 0b1111;
             pending
                 .extend(self.child_range(&self.nodes[index]).filter(|&child| BLANKS.contains(&self.nodes[child].byte)));
         }
@@ -199,13 +218,16 @@ impl Trie {
     /// The child on `byte`, which must be one of the node's ASCII bytes.
     #[inline]
     pub fn ascii_child(&self, node: &Node, byte: u8) -> &Node {
-        &self.nodes[node.first_child as usize + (node.ascii() & ((1 << byte) - 1)).count_ones() as usize]
+        let is_high = byte >= 64;
+        let earlier = (node.ascii[usize::from(is_high)] & ((1 << (byte % 64)) - 1)).count_ones()
+            + u32::from(is_high) * u32::from(node.low_children);
+        &self.nodes[(node.first_child + earlier) as usize]
     }
 
     #[inline]
     pub fn child(&self, node: &Node, byte: u8) -> Option<&Node> {
         match byte.is_ascii() {
-            true => (node.ascii() >> byte & 1 == 1).then(|| self.ascii_child(node, byte)),
+            true => node.has_child(byte).then(|| self.ascii_child(node, byte)),
             false => self.other_children(node).iter().find(|child| child.byte == byte),
         }
     }
@@ -218,14 +240,25 @@ impl Trie {
         self.find(text).is_some_and(Node::has_values)
     }
 
+    /// A number for `node`, which must be one of this trie's.
     #[inline]
-    pub fn values(&self, node: &Node) -> &[u32] {
-        &self.values[node.first_value as usize..node.first_below as usize]
+    pub fn index(&self, node: &Node) -> usize {
+        (std::ptr::from_ref(node).addr() - self.nodes.as_ptr().addr()) / size_of::<Node>()
+    }
+
+    #[inline]
+    pub fn values<'t>(&'t self, node: &'t Node) -> &'t [u32] {
+        if node.flags & MANY_VALUES == 0 {
+            return &node.value[..usize::from(node.flags & ONE_VALUE != 0)];
+        }
+        let [start, end, _] = self.extents[self.index(node)];
+        &self.values[start as usize..end as usize]
     }
 
     #[inline]
     pub fn values_below(&self, node: &Node) -> &[u32] {
-        &self.values[node.first_below as usize..node.end_below as usize]
+        let [_, start, end] = self.extents[self.index(node)];
+        &self.values[start as usize..end as usize]
     }
 
     /// The values that a fresh, flexible gap reaches from `node`.
@@ -242,6 +275,7 @@ impl Trie {
 
     pub fn memory_bytes(&self) -> usize {
         size_of_val(&*self.nodes)
+            + size_of_val(&*self.extents)
             + size_of_val(&*self.values)
             + self.blank_lists.iter().map(|list| 16 + size_of_val(&**list)).sum::<usize>()
     }

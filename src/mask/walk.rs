@@ -13,22 +13,28 @@ const PLENTY_OF_DIGITS: u32 = 10;
 pub trait Sink {
     fn allow(&mut self, values: &[u32]);
 
+    /// The root's children that need no visit, as bits of ASCII.
+    #[inline]
+    fn written(&self) -> u128 {
+        0
+    }
+
+    /// Called where a string has just begun at `node`. Returns whether the sink has dealt with all below it.
+    #[inline]
+    fn takes_opening(
+        &mut self,
+        _machine: &mut Machine<'_>,
+        _node: &Node,
+        _state: &State,
+        _allowance: Option<Cost>,
+    ) -> bool {
+        false
+    }
+
     /// Called after each step. If it returns true, the walk leaves the node and all below it to the sink.
     #[inline]
     fn defers(&mut self, _machine: &Machine<'_>, _trie: &Trie, _node: &Node) -> bool {
         false
-    }
-}
-
-/// Sets tokens in a mask.
-pub struct Tokens<'m>(pub &'m mut [u32]);
-
-impl Sink for Tokens<'_> {
-    #[inline]
-    fn allow(&mut self, tokens: &[u32]) {
-        for &token in tokens {
-            self.0[token as usize / 32] |= 1 << (token % 32);
-        }
     }
 }
 
@@ -38,28 +44,16 @@ pub fn from_root(trie: &Trie, machine: &mut Machine<'_>, state: &State, allowanc
     Walk { trie, machine, allowance, sink }.visit(trie.root(), state, true);
 }
 
-/// Finds the values that begin with the byte of `child`, a child of the root, and can follow `state`.
-pub fn from_child(
-    trie: &Trie,
-    child: &Node,
-    machine: &mut Machine<'_>,
-    state: &State,
-    allowance: Option<Cost>,
-    sink: &mut impl Sink,
-) {
-    Walk { trie, machine, allowance, sink }.enter(child, state);
-}
-
-struct Walk<'w, 'm, S> {
-    trie: &'w Trie,
-    machine: &'w mut Machine<'m>,
-    allowance: Option<Cost>,
-    sink: &'w mut S,
+pub struct Walk<'w, 'm, S> {
+    pub trie: &'w Trie,
+    pub machine: &'w mut Machine<'m>,
+    pub allowance: Option<Cost>,
+    pub sink: &'w mut S,
 }
 
 impl<S: Sink> Walk<'_, '_, S> {
     #[inline]
-    fn enter(&mut self, child: &Node, state: &State) {
+    pub fn enter(&mut self, child: &Node, state: &State) {
         let mark = self.machine.memory.mark();
         let next = self.machine.step(*state, child.byte);
         if !self.sink.defers(self.machine, self.trie, child)
@@ -70,7 +64,7 @@ impl<S: Sink> Walk<'_, '_, S> {
         self.machine.memory.truncate(mark);
     }
 
-    fn visit(&mut self, node: &Node, state: &State, is_root: bool) {
+    pub fn visit(&mut self, node: &Node, state: &State, is_root: bool) {
         let trie = self.trie;
         let blanks = match state.gap {
             gap if is_root && gap.is_flexible() => trie.blanks_from_root(gap),
@@ -88,11 +82,24 @@ impl<S: Sink> Walk<'_, '_, S> {
         if self.sink.defers(self.machine, trie, node) || node.is_leaf() {
             return;
         }
+        if matches!(state.phase, Phase::String | Phase::Key) && state.decoder.is_clean() {
+            if self.may_follow_choices(state) {
+                self.follow_choices(node, state);
+                self.sink.defers(self.machine, trie, node);
+                return;
+            }
+            if state.depth == 0 && !is_root && self.sink.takes_opening(self.machine, node, state, self.allowance) {
+                return self.follow_choices(node, state);
+            }
+        }
         let mut candidates = self.machine.candidates(state);
         match state.gap {
             Gap::ONE_SPACE => candidates.ascii |= 1 << b' ',
             gap if gap.is_flexible() => candidates.ascii |= node.mixed_blanks(),
             _ => {}
+        }
+        if is_root {
+            candidates.ascii &= !self.sink.written();
         }
         self.visit_children(node, state, candidates);
         if state.phase == Phase::Number && node.ascii() & const { ByteSet::BLANKS | ByteSet::bits(b",]}") } != 0 {
@@ -141,19 +148,21 @@ impl<S: Sink> Walk<'_, '_, S> {
         self.machine.threads(state).iter().any(|thread| match thread.role {
             Role::String { rule, at } if state.decoder.is_clean() => {
                 // A known string is left in a few more characters.
-                let margin = if may_be_known { super::in_string::CHARS_TO_DIFFER } else { 0 };
+                let margin = if may_be_known { super::CHARS_TO_DIFFER } else { 0 };
                 let rule = &program.strings[rule as usize];
                 rule.free_room(at) >= height + margin
-                    && self
-                        .allowance
-                        .is_none_or(|allowance| Cost(rule.missing(at)) + Cost(margin + 1) + thread.after <= allowance)
+                    && self.allowance.is_none_or(|allowance| {
+                        self.machine.memory.fits(Cost(rule.missing(at)) + Cost(margin + 1) + thread.after, allowance)
+                    })
             }
             Role::Number { rule, state: number } if node.below == Below::Digits => {
                 let (rule, text) = (&program.numbers[rule as usize], self.machine.memory.lexeme(state));
                 match self.allowance {
                     None => rule.free_digits(number, text) >= height + if may_be_known { PLENTY_OF_DIGITS } else { 0 },
                     Some(allowance) => {
-                        !may_be_known && thread.after <= allowance && rule.ends_after_any_digits(number, text, height)
+                        !may_be_known
+                            && self.machine.memory.fits(thread.after, allowance)
+                            && rule.ends_after_any_digits(number, text, height)
                     }
                 }
             }

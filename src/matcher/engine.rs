@@ -115,12 +115,7 @@ impl Engine<'_> {
     /// Whether the output can be finished after `bytes`, with no regard to the budget.
     pub fn admits(&mut self, bytes: &[u8]) -> bool {
         match self {
-            Self::Json(machine, state) => {
-                let mark = machine.memory.mark();
-                let is_viable = machine.run(*state, bytes).is_some_and(|next| machine.is_viable(&next, None));
-                machine.memory.truncate(mark);
-                is_viable
-            }
+            Self::Json(machine, state) => machine.admits(state, bytes, None),
             Self::Text(runner, place, _) => {
                 let mark = runner.mark();
                 let is_viable = runner.run(*place, bytes).is_some_and(|next| runner.is_viable(next, None));

@@ -232,6 +232,7 @@ impl Matcher {
         let Some(&(position, mark)) = self.history.get(tokens) else { return };
         (self.position, self.is_terminated) = (position, false);
         self.truncate(mark);
+        self.memory.exits.place = None;
         self.history.truncate(tokens);
         if let Some(budget) = &mut self.budget {
             budget.forget_from(tokens + 1);

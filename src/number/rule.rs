@@ -122,6 +122,16 @@ impl NumberRule {
         }
     }
 
+    /// Whether every positive integer of at most this many digits is a member.
+    pub fn has_every_integer_up_to(&self, digits: u32) -> bool {
+        let has = |text: &[u8]| {
+            let state =
+                (1..=text.len()).try_fold(NumberState::START, |state, length| self.step(state, &text[..length]));
+            state.is_some_and(|state| self.is_complete(state, text))
+        };
+        matches!(self.0, Kind::Range(_)) && has(b"1") && [b'9'; 16].get(..digits as usize).is_some_and(has)
+    }
+
     /// Whether the number is complete after every run of 1 to `count` digits.
     pub fn ends_after_any_digits(&self, state: NumberState, text: &[u8], count: u32) -> bool {
         // A range is an interval, so the least and the greatest run of each length settle those between.

@@ -37,6 +37,19 @@ pub struct StringRule {
 }
 
 impl StringRule {
+    /// Every string.
+    pub fn free() -> StringRule {
+        StringRule {
+            automaton: None,
+            min: 0,
+            max: u32::MAX,
+            layers: None,
+            farthest: 0,
+            endless: true,
+            stored_key: OnceLock::new(),
+        }
+    }
+
     /// The strings of `automaton` with `min..=max` characters (`u32::MAX` for no maximum), or `None` if there are none.
     pub fn new(
         automaton: Option<Arc<Automaton>>,

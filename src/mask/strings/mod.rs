@@ -101,6 +101,12 @@ impl StringMasks {
         }
     }
 
+    /// The most bytes that the last character of a token lacks, in a string without a pattern.
+    #[inline]
+    pub fn most_missing_bytes(&self) -> u32 {
+        self.tables.unfinished.first().map_or(0, |token| token.bytes)
+    }
+
     /// The bytes in the caches now.
     pub fn cache_bytes(&self) -> usize {
         self.caches.bytes()

@@ -30,17 +30,25 @@ pub struct Readings<'a> {
 
 impl<'a> Readings<'a> {
     pub fn new(vocabulary: &'a Vocabulary) -> Readings<'a> {
-        Self::decoded_by(vocabulary, Decoder::step)
+        Self::of(vocabulary.tokens())
+    }
+
+    /// These texts, each of which stands for a token.
+    pub fn of(texts: impl Iterator<Item = (TokenId, &'a [u8])>) -> Readings<'a> {
+        Self::decoded_by(texts, Decoder::step)
     }
 
     /// Every token read as plain text instead, which has no escapes and no closing quote.
     pub fn raw(vocabulary: &'a Vocabulary) -> Readings<'a> {
-        Self::decoded_by(vocabulary, Decoder::step_raw)
+        Self::decoded_by(vocabulary.tokens(), Decoder::step_raw)
     }
 
-    fn decoded_by(vocabulary: &'a Vocabulary, step: impl Fn(Decoder, u8) -> Decoded) -> Readings<'a> {
+    fn decoded_by(
+        texts: impl Iterator<Item = (TokenId, &'a [u8])>,
+        step: impl Fn(Decoder, u8) -> Decoded,
+    ) -> Readings<'a> {
         let mut chars = Vec::new();
-        let tokens = vocabulary.tokens().filter_map(|(token, bytes)| read(token, bytes, &step, &mut chars)).collect();
+        let tokens = texts.filter_map(|(token, bytes)| read(token, bytes, &step, &mut chars)).collect();
         Readings { tokens, chars }
     }
 

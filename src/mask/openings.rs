@@ -1,0 +1,248 @@
+//! The tokens that open a string, such as `"name` and ` "/`. Each is decoded once for the vocabulary, and those that
+//! a rule takes are cached, so that the step before a string does not walk them.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use quick_cache::Weighter;
+
+use super::CHARS_TO_DIFFER;
+use super::exits::Tails;
+use super::fill::Fill;
+use super::strings::reading::Readings;
+use super::strings::{StringMasks, token_set};
+use super::trie::{Node, Trie};
+use crate::grammar::{Cost, bits};
+use crate::machine::{ByteSet, Machine, Phase, Role, State};
+use crate::string::{Char, Decoder, Position, StringRule};
+use crate::vocab::{TokenId, Vocabulary};
+
+/// With fewer tokens than this below an opening quote, walking them is quicker.
+const FEW_TOKENS: usize = 8;
+
+/// This few closers are tried one by one, rather than finding all of the string's exits for them.
+const FEW_CLOSERS: usize = 4;
+
+/// What one token writes after its opening quote.
+struct Content {
+    token: TokenId,
+    chars: Box<[char]>,
+    needless_escape: bool,
+    pending: Decoder,
+    /// The index of what follows the closing quote, if the token has one.
+    tail: Option<u32>,
+}
+
+/// The tokens below one opening quote.
+struct Opening {
+    /// The bytes up to and with the quote.
+    length: usize,
+    contents: Vec<Content>,
+    /// What a string without any constraint takes.
+    free: Taken,
+}
+
+/// The tokens of an opening that one rule takes.
+#[derive(Default)]
+struct Taken {
+    /// Those that stay inside, as words of a mask.
+    inside: Box<[(u32, u32)]>,
+    /// Those that close the string, each after the index of its tail.
+    closers: Box<[(u32, TokenId)]>,
+    /// The most that finishing the content costs after any token inside, if that was asked for.
+    worst: u32,
+}
+
+/// A trie node, a rule's automaton and lengths, and whether costs are wanted.
+type Key = (usize, Option<u64>, u32, u32, bool);
+
+#[derive(Clone)]
+struct Bytes;
+
+impl Weighter<Key, Arc<Taken>> for Bytes {
+    fn weight(&self, _: &Key, taken: &Arc<Taken>) -> u64 {
+        (160 + size_of_val(&*taken.inside) + size_of_val(&*taken.closers)) as u64
+    }
+}
+
+pub struct Openings {
+    by_node: HashMap<usize, Opening>,
+    /// The bytes, and the greatest length, of the contents that are closed in the token that opens them.
+    closed_bytes: ByteSet,
+    longest_closed: usize,
+    cache: quick_cache::sync::Cache<Key, Arc<Taken>, Bytes, foldhash::quality::RandomState>,
+}
+
+impl Openings {
+    pub fn new(vocabulary: &Vocabulary, tokens: &Trie, strings: &StringMasks, cache_bytes: usize) -> (Self, Tails) {
+        // Outside a string, the first quote of a token opens one.
+        let mut prefixes: Vec<&[u8]> = vocabulary
+            .tokens()
+            .filter_map(|(_, bytes)| Some(&bytes[..=bytes.iter().position(|&byte| byte == b'"')?]))
+            .collect();
+        prefixes.sort_unstable();
+        prefixes.dedup();
+        let nodes = prefixes.iter().filter_map(|prefix| Some((tokens.find(prefix)?, prefix.len())));
+        let read = |(node, length): (&Node, usize)| {
+            let rests =
+                tokens.values_below(node).iter().map(|&token| (token, &vocabulary.token_bytes(token)[length..]));
+            (tokens.index(node), length, Readings::of(rests))
+        };
+        let readings: Vec<_> =
+            nodes.filter(|(node, _)| tokens.values_below(node).len() >= FEW_TOKENS).map(read).collect();
+        let own_tails = readings.iter().flat_map(|(.., readings)| &readings.tokens).filter_map(|reading| reading.tail);
+        let tails = Tails::new(strings.tails().iter().map(|tail| &**tail).chain(own_tails));
+
+        let cache =
+            quick_cache::sync::Cache::with(1024, cache_bytes as u64, Bytes, Default::default(), Default::default());
+        let mut openings =
+            Self { by_node: HashMap::default(), closed_bytes: ByteSet::default(), longest_closed: 0, cache };
+        for (node, length, readings) in &readings {
+            let contents = readings.tokens.iter().filter_map(|reading| {
+                let tail = if let Some(tail) = reading.tail { Some(tails.index(tail)?) } else { None };
+                let chars = readings.chars(reading).into();
+                Some(Content {
+                    token: reading.token,
+                    chars,
+                    needless_escape: reading.needless_escape,
+                    pending: reading.pending,
+                    tail,
+                })
+            });
+            let mut opening = Opening { length: *length, contents: contents.collect(), free: Taken::default() };
+            opening.contents.sort_unstable_by_key(|content| content.token);
+            opening.free = opening.taken_by(&StringRule::free(), Some(strings));
+            for closed in opening
+                .contents
+                .iter()
+                .filter(|content| content.tail.is_some())
+                .map(|content| String::from_iter(&content.chars))
+            {
+                closed.bytes().for_each(|byte| openings.closed_bytes.insert(byte));
+                openings.longest_closed = openings.longest_closed.max(closed.len());
+            }
+            openings.by_node.insert(*node, opening);
+        }
+        (openings, tails)
+    }
+
+    pub fn cache_bytes(&self) -> usize {
+        self.cache.weight() as usize
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.by_node
+            .values()
+            .flat_map(|opening| &opening.contents)
+            .map(|content| size_of::<Content>() + 8 + size_of_val(&*content.chars))
+            .sum()
+    }
+}
+
+impl Opening {
+    fn taken_by(&self, rule: &StringRule, pricing: Option<&StringMasks>) -> Taken {
+        let (mut inside, mut closers, mut worst) = (Vec::<(u32, u32)>::new(), Vec::new(), 0);
+        let (mut positions, mut next) = (Vec::new(), Vec::new());
+        for content in &self.contents {
+            positions.clear();
+            positions.push(Position::START);
+            for &value in &content.chars {
+                let c = Char { value, needless_escape: content.needless_escape };
+                positions
+                    .drain(..)
+                    .for_each(|at| rule.step(at, c, |at| next.extend((!next.contains(&at)).then_some(at))));
+                std::mem::swap(&mut positions, &mut next);
+                if positions.is_empty() {
+                    break;
+                }
+            }
+            positions
+                .retain(|&at| if content.tail.is_some() { rule.accepts(at) } else { rule.admits(at, content.pending) });
+            let (word, bit) = (content.token / 32, 1 << (content.token % 32));
+            match (content.tail, inside.last_mut()) {
+                _ if positions.is_empty() => continue,
+                (Some(tail), _) => {
+                    closers.push((tail, content.token));
+                    continue;
+                }
+                (None, Some(last)) if last.0 == word => last.1 |= bit,
+                (None, _) => inside.push((word, bit)),
+            }
+            let cost =
+                pricing.and_then(|strings| positions.iter().map(|&at| strings.cost(rule, at, content.pending)).min());
+            worst = worst.max(cost.unwrap_or(0));
+        }
+        Taken { inside: inside.into(), closers: closers.into(), worst }
+    }
+}
+
+impl Fill<'_> {
+    /// Adds the tokens below the opening quote at `node`, for the threads that have a string rule.
+    /// Returns false, having added only some, if they have to be walked.
+    pub fn add_opening(
+        &mut self,
+        machine: &mut Machine<'_>,
+        node: &Node,
+        state: &State,
+        allowance: Option<Cost>,
+    ) -> bool {
+        let (tables, index) = (self.tables, self.tables.tokens.index(node));
+        let openings = &tables.openings;
+        let Some(opening) = openings.by_node.get(&index).filter(|_| allowance.is_none() || !state.is_at_risk()) else {
+            return false;
+        };
+        let may_be_known = state.phase == Phase::Key || state.is_at_risk();
+        let mut may_close_known = false;
+        if may_be_known {
+            machine.known_rests(state, openings.closed_bytes, |rest| {
+                may_close_known |= rest.len() <= openings.longest_closed
+                    && rest.iter().all(|&byte| openings.closed_bytes.contains(byte));
+            });
+        }
+        !may_close_known
+            && super::in_string::for_each_rule(machine, state, |machine, role, after| {
+                let Role::String { rule, at } = role else { return true };
+                let rule = &machine.program.strings[rule as usize];
+                let cached;
+                let taken = match (rule.automaton(), rule.missing(at), rule.room(at)) {
+                    (None, 0, room) if room > node.height.into() && node.height < u8::MAX => &opening.free,
+                    (automaton, missing, room) => {
+                        let key =
+                            (index, automaton.map(|automaton| automaton.id()), missing, room, allowance.is_some());
+                        cached = openings.cache.get(&key).unwrap_or_else(|| {
+                            let taken = Arc::new(opening.taken_by(rule, allowance.map(|_| &tables.strings)));
+                            openings.cache.insert(key, taken.clone());
+                            taken
+                        });
+                        &cached
+                    }
+                };
+                let has_room = rule.free_room(at) >= tables.longest_token + CHARS_TO_DIFFER;
+                let must_differ = may_be_known
+                    && (allowance.is_some() || !(has_room || rule.is_endless()))
+                    && machine.any_may_repeat(state);
+                let cost = Cost(taken.worst) + Cost(if must_differ { CHARS_TO_DIFFER } else { 0 }) + Cost::ONE + after;
+                if must_differ && !has_room || allowance.is_some_and(|allowance| cost > allowance) {
+                    return false;
+                }
+                taken.inside.iter().for_each(|&(word, bits)| self.mask[word as usize] |= bits);
+                let tries_each = taken.closers.len() <= FEW_CLOSERS;
+                if !tries_each {
+                    self.find_exits(machine, state, role, allowance);
+                }
+                for &(tail, token) in &taken.closers {
+                    let exits = &machine.memory.exits;
+                    let is_allowed = match tries_each || exits.doubtful.contains(&tail) {
+                        true => {
+                            machine.admits(state, &tables.vocabulary.token_bytes(token)[opening.length..], allowance)
+                        }
+                        false => bits::get(&exits.tails, tail),
+                    };
+                    if is_allowed {
+                        token_set::insert(self.mask, token);
+                    }
+                }
+                true
+            })
+    }
+}

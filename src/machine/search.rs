@@ -28,43 +28,44 @@ impl Machine<'_> {
     }
 
     fn explore(&mut self, state: State, allowance: Option<Cost>, search: &mut Search) -> bool {
+        // A zero that the search put at the end of a fraction makes no new value.
+        if state.phase == Phase::Number && !(state.at > search.origin && ends_in_padding(self.memory.lexeme(&state))) {
+            let mark = self.memory.mark();
+            let found = self.end_number(state).is_some_and(|ended| self.can_finish(ended, allowance, search));
+            self.memory.truncate(mark);
+            if found {
+                return true;
+            }
+        }
         if allowance == Some(Cost::ZERO) {
             return false;
         }
         let allowance = allowance.map(|allowance| allowance.without(Cost::ONE));
         let candidates = self.candidates(&state);
         let in_string = matches!(state.phase, Phase::String | Phase::Key);
-        let content = (b'a'..=b'~').chain(b' '..b'a').chain((0x80..0xC0).filter(|_| !state.decoder.is_clean()));
-        let bytes = content.filter(|_| in_string).chain(SYNTAX.iter().copied().take_while(|_| !in_string));
-        // A zero that the search put at the end of a fraction makes no new value.
-        let is_padded =
-            state.phase == Phase::Number && state.at > search.origin && ends_in_padding(self.memory.lexeme(&state));
-        for byte in bytes {
-            let ends_number = state.phase == Phase::Number && matches!(byte, b']' | b'}' | b',');
-            if !(candidates.contains(byte) || ends_number && !is_padded) {
-                continue;
-            }
+        let content = (b'a'..=b'~').chain(b' '..b'a').chain((0x80..0xC0).take_while(|_| !state.decoder.is_clean()));
+        let bytes = content.take_while(|_| in_string).chain(SYNTAX.iter().copied().take_while(|_| !in_string));
+        for byte in bytes.filter(|&byte| candidates.contains(byte)) {
             let Some(steps_left) = search.steps_left.checked_sub(1) else { return false };
             search.steps_left = steps_left;
             let mark = self.memory.mark();
             let next = self
                 .step(state, byte)
                 .filter(|_| !in_string || !is_roundabout(&self.memory.text[search.origin as usize..]));
-            let outlook = next.map_or(Outlook::Hopeless, |next| self.outlook(&next, allowance));
-            let found = match (next, outlook) {
-                (Some(next), Outlook::Open) => with_stack(|| self.explore(next, allowance, search)),
-                _ => outlook == Outlook::Certain,
-            };
+            let found = next.is_some_and(|next| self.can_finish(next, allowance, search));
             self.memory.truncate(mark);
             if found {
                 return true;
             }
-            // If a new number is too dear to end here, a longer one is too.
-            if byte == b',' && ends_number && next.is_some_and(|next| !next.is_at_risk()) {
-                return false;
-            }
         }
         false
+    }
+
+    fn can_finish(&mut self, state: State, allowance: Option<Cost>, search: &mut Search) -> bool {
+        match self.outlook(&state, allowance) {
+            Outlook::Open => with_stack(|| self.explore(state, allowance, search)),
+            outlook => outlook == Outlook::Certain,
+        }
     }
 }
 

@@ -71,12 +71,13 @@ impl<S: Sink> Walk<'_, '_, S> {
             Gap::FLEXIBLE => trie.blanks_below(node),
             _ => &[],
         };
-        let takes_all = !node.is_leaf() && node.below != Below::Mixed && self.takes_all_below(node, state);
-        if (node.has_values() || !blanks.is_empty() || takes_all) && self.machine.is_viable(state, self.allowance) {
+        let bulk = if node.is_leaf() || node.below == Below::Mixed { None } else { self.bulk_below(node, state) };
+        if (node.has_values() || !blanks.is_empty() || bulk.is_some()) && self.machine.is_viable(state, self.allowance)
+        {
             self.sink.allow(trie.values(node));
             self.sink.allow(blanks);
-            if takes_all {
-                return self.sink.allow(trie.values_below(node));
+            if let Some(depth) = bulk {
+                return self.allow_below(node, depth);
             }
         }
         if self.sink.defers(self.machine, trie, node) || node.is_leaf() {
@@ -140,33 +141,44 @@ impl<S: Sink> Walk<'_, '_, S> {
         self.machine.memory.truncate(mark);
     }
 
-    /// Whether everything below `node` is allowed, if `state` itself is viable.
+    fn allow_below(&mut self, node: &Node, depth: u32) {
+        if depth >= node.height.into() {
+            return self.sink.allow(self.trie.values_below(node));
+        }
+        for child in self.trie.children(node).iter().take_while(|_| depth > 0) {
+            self.sink.allow(self.trie.values(child));
+            self.allow_below(child, depth - 1);
+        }
+    }
+
+    /// A depth down to which everything below `node` is allowed, and past which nothing is, if `state` is viable.
     #[inline]
-    fn takes_all_below(&self, node: &Node, state: &State) -> bool {
-        let (program, height) = (self.machine.program, u32::from(node.height));
+    fn bulk_below(&self, node: &Node, state: &State) -> Option<u32> {
+        let (program, memory, height) = (self.machine.program, &self.machine.memory, u32::from(node.height));
         let may_be_known = state.is_at_risk() || state.phase == Phase::Key;
-        self.machine.threads(state).iter().any(|thread| match thread.role {
+        self.machine.threads(state).iter().find_map(|thread| match thread.role {
             Role::String { rule, at } if state.decoder.is_clean() => {
                 // A known string is left in a few more characters.
                 let margin = if may_be_known { super::CHARS_TO_DIFFER } else { 0 };
                 let rule = &program.strings[rule as usize];
-                rule.free_room(at) >= height + margin
-                    && self.allowance.is_none_or(|allowance| {
-                        self.machine.memory.fits(Cost(rule.missing(at)) + Cost(margin + 1) + thread.after, allowance)
-                    })
+                let cost = Cost(rule.missing(at)) + Cost(margin + 1) + thread.after;
+                (rule.free_room(at) >= height + margin
+                    && self.allowance.is_none_or(|allowance| memory.fits(cost, allowance)))
+                .then_some(height)
             }
             Role::Number { rule, state: number } if node.below == Below::Digits => {
-                let (rule, text) = (&program.numbers[rule as usize], self.machine.memory.lexeme(state));
-                match self.allowance {
-                    None => rule.free_digits(number, text) >= height + if may_be_known { PLENTY_OF_DIGITS } else { 0 },
-                    Some(allowance) => {
-                        !may_be_known
-                            && self.machine.memory.fits(thread.after, allowance)
-                            && rule.ends_after_any_digits(number, text, height)
-                    }
+                let (rule, text) = (&program.numbers[rule as usize], memory.lexeme(state));
+                let free = rule.free_digits(number, text);
+                if may_be_known {
+                    return (self.allowance.is_none() && free >= height + PLENTY_OF_DIGITS).then_some(height);
                 }
+                let is_all = free >= height || state.threads.len() == 1 && rule.digit_limit(number, text) <= free;
+                let fits = |allowance| {
+                    memory.fits(thread.after, allowance) && rule.ends_after_any_digits(number, text, free.min(height))
+                };
+                (is_all && self.allowance.is_none_or(fits)).then_some(free)
             }
-            _ => false,
+            _ => None,
         })
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// How a schema is read and its JSON laid out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// The order in which an object's keys may come.
     pub key_order: KeyOrder,

@@ -4,6 +4,7 @@ from ._bitmask import allocate_bitmask, apply_bitmask
 from ._native import (
     Compiler,
     Grammar,
+    LoadError,
     Matcher,
     MatcherError,
     SchemaError,
@@ -17,6 +18,7 @@ from ._report import Note, Report
 __all__ = [
     "Compiler",
     "Grammar",
+    "LoadError",
     "Matcher",
     "MatcherError",
     "Note",

@@ -1,9 +1,12 @@
 //! Compilation, which runs without the GIL.
 
-use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use std::path::PathBuf;
 
-use crate::errors::schema_error;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyDict, PyTuple};
+
+use crate::errors::{LoadError, file_error, schema_error};
 use crate::grammar::{Grammar, report};
 use crate::options::{self, json_text};
 use crate::vocabulary::Vocabulary;
@@ -14,6 +17,16 @@ pub struct Compiler {
     compiler: logitgate::Compiler,
     #[pyo3(get)]
     pub vocabulary: Py<Vocabulary>,
+    /// The keywords that built it, for pickling.
+    limits: Vec<(String, usize)>,
+}
+
+#[derive(FromPyObject)]
+enum Saved {
+    #[pyo3(annotation = "bytes")]
+    Bytes(PyBackedBytes),
+    #[pyo3(annotation = "str | os.PathLike")]
+    Path(PathBuf),
 }
 
 impl Compiler {
@@ -33,7 +46,7 @@ impl Compiler {
     fn new(py: Python<'_>, vocabulary: Py<Vocabulary>, limits: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
         let limits: Vec<_> = limits.map(|limits| limits.items().extract()).transpose()?.unwrap_or_default();
         let (tokens, checked) = (vocabulary.get().0.clone(), options::limits(&limits)?);
-        Ok(Self { compiler: py.detach(|| logitgate::Compiler::with_limits(tokens, checked)), vocabulary })
+        Ok(Self { compiler: py.detach(|| logitgate::Compiler::with_limits(tokens, checked)), vocabulary, limits })
     }
 
     /// The memory that the caches hold now.
@@ -59,6 +72,43 @@ impl Compiler {
     fn compile_json_object(slf: &Bound<'_, Self>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Grammar> {
         let options = options::options(options)?;
         Self::grammar(slf, |compiler| compiler.compile_json_object(&options)).map_err(schema_error)
+    }
+
+    /// Compiles a regular expression that the whole output must match.
+    fn compile_regex(slf: &Bound<'_, Self>, regex: &str) -> PyResult<Grammar> {
+        Self::grammar(slf, |compiler| compiler.compile_regex(regex)).map_err(schema_error)
+    }
+
+    /// Compiles a choice among strings.
+    fn compile_choice(slf: &Bound<'_, Self>, choices: Vec<String>) -> PyResult<Grammar> {
+        Self::grammar(slf, |compiler| compiler.compile_choice(&choices)).map_err(schema_error)
+    }
+
+    /// Compiles a structural tag given as JSON text or a dict. The options apply to the schemas in it.
+    #[pyo3(signature = (tag, **options))]
+    fn compile_structural_tag(
+        slf: &Bound<'_, Self>,
+        tag: &Bound<'_, PyAny>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Grammar> {
+        let (text, options) = (json_text(tag)?, options::options(options)?);
+        let text = text.to_str()?;
+        Self::grammar(slf, |compiler| compiler.compile_structural_tag(text, &options)).map_err(schema_error)
+    }
+
+    /// Reads a grammar that was saved for this vocabulary, from a path or from the file's bytes.
+    fn load(slf: &Bound<'_, Self>, source: Saved) -> PyResult<Grammar> {
+        let bytes: &[u8] = match &source {
+            Saved::Bytes(bytes) => bytes,
+            Saved::Path(path) => &std::fs::read(path).map_err(|error| file_error("read", path, error))?,
+        };
+        Self::grammar(slf, |compiler| compiler.load(bytes)).map_err(|error| LoadError::new_err(error.to_string()))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let limits = PyTuple::new(py, &self.limits)?;
+        (py.import("logitgate._pickling")?.getattr("compiler")?, (self.vocabulary.get().pickle(py)?, limits))
+            .into_pyobject(py)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use logitgate::request;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -13,6 +14,18 @@ pyo3::create_exception!(
     "A constraint was refused. Its `kind`, `pointer` and `message` give the place and the cause."
 );
 pyo3::create_exception!(logitgate, MatcherError, PyValueError, "A matcher was misused, and is unchanged.");
+pyo3::create_exception!(
+    logitgate,
+    LoadError,
+    PyValueError,
+    "A saved grammar is damaged, or is for another vocabulary."
+);
+pyo3::create_exception!(
+    logitgate.request,
+    RequestError,
+    PyValueError,
+    "A request was refused. Send its `status` and `body` to the client."
+);
 
 pub fn schema_error(error: logitgate::SchemaError) -> PyErr {
     Python::attach(|py| {
@@ -20,6 +33,15 @@ pub fn schema_error(error: logitgate::SchemaError) -> PyErr {
         let kind = format!("{:?}", error.kind).to_lowercase();
         let fields = [("kind", kind), ("pointer", error.pointer), ("message", error.message)];
         let set = fields.into_iter().try_for_each(|(name, text)| exception.value(py).setattr(name, text));
+        set.err().unwrap_or(exception)
+    })
+}
+
+pub fn request_error(error: request::RequestError, endpoint: request::Endpoint) -> PyErr {
+    Python::attach(|py| {
+        let exception = RequestError::new_err(error.to_string());
+        let value = exception.value(py);
+        let set = value.setattr("status", error.status()).and_then(|()| value.setattr("body", error.body(endpoint)));
         set.err().unwrap_or(exception)
     })
 }

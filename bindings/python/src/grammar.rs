@@ -1,10 +1,13 @@
 //! A compiled constraint.
 
+use std::path::PathBuf;
+
 use logitgate::MatcherOptions;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::compiler::Compiler;
-use crate::errors::{MatcherError, matcher_error};
+use crate::errors::{MatcherError, file_error, matcher_error};
 use crate::matcher::{Matcher, Token, token_ids};
 use crate::vocabulary::Vocabulary;
 
@@ -50,6 +53,20 @@ impl Grammar {
     #[getter]
     fn vocabulary(&self) -> &Py<Vocabulary> {
         &self.compiler.get().vocabulary
+    }
+
+    /// Writes a file for `Compiler.load`, atomically.
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        py.detach(|| self.grammar.save(&path)).map_err(|error| file_error("write", &path, error))
+    }
+
+    /// The bytes of the file that `save` writes.
+    fn to_bytes(&self, py: Python<'_>) -> Vec<u8> {
+        py.detach(|| self.grammar.to_bytes())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        (self.compiler.getattr(py, "load")?, (self.to_bytes(py),)).into_pyobject(py)
     }
 }
 

@@ -7,6 +7,7 @@ mod errors;
 mod grammar;
 mod matcher;
 mod options;
+mod request;
 mod vocabulary;
 
 #[pyo3::pymodule]
@@ -16,11 +17,13 @@ mod _native {
     #[pymodule_export]
     use crate::compiler::{Compiler, check};
     #[pymodule_export]
-    use crate::errors::{MatcherError, SchemaError};
+    use crate::errors::{LoadError, MatcherError, RequestError, SchemaError};
     #[pymodule_export]
     use crate::grammar::Grammar;
     #[pymodule_export]
     use crate::matcher::Matcher;
+    #[pymodule_export]
+    use crate::request::{Format, Output, Tool, read_request};
     #[pymodule_export]
     use crate::vocabulary::Vocabulary;
 

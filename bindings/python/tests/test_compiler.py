@@ -1,12 +1,14 @@
 import json
 import pickle
 import random
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pydantic
 import pytest
-from helpers import PERSON, TOKENS, allowed, writes
+from helpers import PERSON, SIZE, TOKENS, allowed, writes
 
 import logitgate
 
@@ -53,6 +55,21 @@ def test_options(compiler):
         compiled(stirct=True)
     with pytest.raises(ValueError, match="flexible"):
         compiled(whitespace="none")
+
+
+def test_other_constraints(compiler):
+    tag = {"type": "tag", "begin": "<a>", "content": {"type": "json_schema", "json_schema": PERSON}, "end": "</a>"}
+    for grammar, valid, invalid in [
+        (compiler.compile_json_object(), '{"a": [1]}', "[1]"),
+        (compiler.compile_regex(r"\d{2}-\d"), "12-3", "12-34"),
+        (compiler.compile_choice(["yes", "no"]), "no", "n"),
+        (
+            compiler.compile_structural_tag({"type": "structural_tag", "format": tag}),
+            '<a>{"name":"","age":1}</a>',
+            "<a>{}</a>",
+        ),
+    ]:
+        assert writes(grammar, valid) and not writes(grammar, invalid)
 
 
 def test_a_refusal_has_its_place_and_survives_pickling(compiler):
@@ -106,3 +123,25 @@ def test_a_budget_is_kept_or_refused(person):
     for budget in (-1, 0, 3):
         with pytest.raises(ValueError):
             person.matcher(max_tokens=budget)
+
+
+def test_saving_and_loading(compiler, person, tmp_path):
+    path = tmp_path / "person"
+    person.save(path)
+    assert path.read_bytes() == person.to_bytes()
+    for source in (path, str(path), person.to_bytes()):
+        assert walk(compiler.load(source).matcher(), 1) == walk(person.matcher(), 1)
+    with pytest.raises(logitgate.LoadError):
+        compiler.load(person.to_bytes()[:-1])
+    with pytest.raises(logitgate.LoadError, match="vocabulary"):
+        logitgate.Compiler(logitgate.Vocabulary.from_tokens(TOKENS, [SIZE])).load(path)
+    with pytest.raises(FileNotFoundError, match="missing"):
+        compiler.load(tmp_path / "missing")
+
+
+def test_a_grammar_unpickles_in_a_new_process(person):
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).matcher().forced_bytes().decode(), end='')"
+    run = subprocess.run([sys.executable, "-c", script], input=pickle.dumps(person), capture_output=True, check=True)
+    assert run.stdout == b'{"name":"'
+    first, second = (pickle.loads(pickle.dumps(person)) for _ in range(2))
+    assert first.vocabulary is second.vocabulary

@@ -226,6 +226,14 @@ impl Lattice {
         let free = (prefix.shift + more).saturating_sub(gap_digits);
         if cursor.phase == Phase::Fraction { free } else { free.min(more) }
     }
+
+    pub fn digit_limit(&self, cursor: Cursor, text: &[u8]) -> u32 {
+        match cursor.phase {
+            Phase::Zero => 0,
+            Phase::Fraction => self.fraction_cap().saturating_sub(cursor.run),
+            _ => self.whole_digits[usize::from(is_negative(text))].saturating_sub(cursor.run),
+        }
+    }
 }
 
 /// The value of some ASCII digits. The first 19, which are usually all, are read in a machine word.

@@ -350,4 +350,19 @@ impl Range {
         };
         free.max(0) as u32
     }
+
+    pub fn digit_limit(&self, cursor: Cursor, mantissa: Mantissa, text: &[u8]) -> u32 {
+        let Side { integers, floats } = self.side(text);
+        let limit = match cursor.phase {
+            Phase::Zero => 0,
+            Phase::Start | Phase::Minus | Phase::Whole => {
+                let last = integers.possible(mantissa.integers).last.max(floats.possible(mantissa.floats).last);
+                last.clamp(1, self.whole_cap) - mantissa.point()
+            }
+            Phase::Fraction if mantissa.count == 0 => self.fraction_room(cursor, mantissa) + self.fraction_cap,
+            Phase::Fraction => self.fraction_room(cursor, mantissa),
+            _ => cursor.exponent_room() as i32,
+        };
+        limit.max(0) as u32
+    }
 }

@@ -146,6 +146,16 @@ impl NumberRule {
         matches!(self.0, Kind::Range(_)) && ends_after_each(b'0') && ends_after_each(b'9')
     }
 
+    /// A length beyond which no run of further digits keeps the number alive.
+    pub fn digit_limit(&self, state: NumberState, text: &[u8]) -> u32 {
+        let (cursor, notes) = state.unpack();
+        match &self.0 {
+            Kind::Range(range) => range.digit_limit(cursor, Mantissa::from_bits(notes), text),
+            Kind::Lattice(lattice) => lattice.digit_limit(cursor, text),
+            Kind::List(_) => u32::MAX,
+        }
+    }
+
     /// The fewest bytes that complete the number.
     #[inline]
     pub fn finish_cost(&self, state: NumberState, text: &[u8]) -> u32 {

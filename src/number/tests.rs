@@ -196,18 +196,13 @@ fn walks_stay_valid_and_every_claim_holds() {
                     let best = next.iter().map(|&(byte, next)| rule.finish_cost(next, &extend(byte))).min();
                     assert_eq!(Some(rule.finish_cost(state, &text)), best.map(|cost| cost + 1), "{}", context());
                 }
-                let (free, ends) = (rule.free_digits(state, &text), rule.ends_after_any_digits(state, &text, 3));
+                let (free, limit) = (rule.free_digits(state, &text), rule.digit_limit(state, &text));
                 for digits in [&b"0"[..], b"9", b"09", b"0123456789"] {
                     let (mut state, mut longer) = (Some(state), text.clone());
                     for length in 1..=40 {
                         longer.push(pick(&mut random, digits));
                         state = state.and_then(|state| rule.step(state, &longer));
-                        let is_complete = state.is_some_and(|state| rule.is_complete(state, &longer));
-                        assert!(
-                            (state.is_some() || length > free) && (is_complete || !ends || length > 3),
-                            "{}",
-                            context()
-                        );
+                        assert!(if state.is_some() { length <= limit } else { length > free }, "{}", context());
                     }
                 }
                 if next.is_empty() {
@@ -250,17 +245,17 @@ fn spelling_rules_hold() {
 #[test]
 fn digits_go_in_bulk_off_a_bound() {
     use Keyword::*;
-    let free = |keywords: &[Keyword], text: &str| {
+    let claims = |keywords: &[Keyword], text: &str| {
         let rule = &compile(keywords)[0];
         let state = run(rule, text.as_bytes()).unwrap();
-        rule.free_digits(state, text.as_bytes())
+        (rule.free_digits(state, text.as_bytes()), rule.digit_limit(state, text.as_bytes()))
     };
-    assert_eq!(free(&[], "1"), 31);
-    assert_eq!(free(&[], "1.5"), 31);
-    assert_eq!(free(&[Minimum("0", false), Maximum("1", false)], "0."), 32);
-    assert_eq!(free(&[Integer, Maximum("65535", false)], "1"), 4);
-    assert_eq!(free(&[Integer, Maximum("65535", false)], "7"), 3);
-    assert_eq!(free(&[MultipleOf("0.01")], "7."), 2);
+    assert_eq!(claims(&[], "1"), (31, 31));
+    assert_eq!(claims(&[], "1.5"), (31, 31));
+    assert_eq!(claims(&[Minimum("0", false), Maximum("1", false)], "0.").0, 32);
+    assert_eq!(claims(&[Integer, Maximum("65535", false)], "1"), (4, 4));
+    assert_eq!(claims(&[Integer, Maximum("65535", false)], "7"), (3, 3));
+    assert_eq!(claims(&[MultipleOf("0.01")], "7.").0, 2);
 }
 
 #[test]

@@ -23,7 +23,7 @@ test: libraries
 	$(COMPILE) tests/api.c $(STATIC) -o $(OUT)/api-static
 	$(COMPILE) tests/api.c $(SHARED) -o $(OUT)/api-shared
 	$(OUT)/api-static $(OUT)/scratch
-	valgrind --quiet --leak-check=full --errors-for-leak-kinds=definite,indirect --error-exitcode=1 \
+	valgrind --quiet --leak-check=full --suppressions=tests/valgrind.supp --error-exitcode=1 \
 		$(OUT)/api-shared $(OUT)/scratch
 
 llama: libraries

@@ -1,5 +1,6 @@
 """SGLang's backend and grammar interfaces over logitgate's compiler and matcher."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,21 @@ def create_backend(tokenizer: Any, vocab_size: int, eos_token_ids: set[int] | No
     return ReasonerGrammarBackend(backend, parser, tokenizer, enable_strict_thinking=serving.enable_strict_thinking)
 
 
+def _standard_tag(text: str) -> str:
+    """Rewrites the old form of a tag in the new one, as SGLang adds `at_least_one` and null schemas to it."""
+    try:
+        old = json.loads(text)
+        tags = []
+        for structure in old["structures"]:
+            schema = structure.get("schema")
+            content = {"type": "json_schema", "json_schema": {} if schema is None else schema}
+            tags.append({"type": "tag", "begin": structure["begin"], "content": content, "end": structure["end"]})
+        triggered = {"triggers": old["triggers"], "tags": tags, "at_least_one": bool(old.get("at_least_one"))}
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return text  # It is in the new form, or the compiler will say what is wrong with it.
+    return json.dumps({"type": "structural_tag", "format": {"type": "triggered_tags", **triggered}})
+
+
 class LogitgateBackend(XGrammarGrammarBackend):
     """Extends SGLang's default backend, which keeps EBNF, token filters and the kernels that apply a mask."""
 
@@ -49,7 +65,7 @@ class LogitgateBackend(XGrammarGrammarBackend):
         return self._dispatch("regex", key_string, super().dispatch_regex)
 
     def dispatch_structural_tag(self, key_string: str) -> BaseGrammarObject:
-        return self._dispatch("structural_tag", key_string, super().dispatch_structural_tag)
+        return self._dispatch("structural_tag", _standard_tag(key_string), super().dispatch_structural_tag)
 
     def compile_framed_grammar(self, grammar: BaseGrammarObject, frame: Callable[..., Any]) -> BaseGrammarObject:
         """A frame is an XGrammar tag around an EBNF grammar, so SGLang's own backend compiles all of it."""

@@ -1,4 +1,4 @@
-//! Sets of an object's keys, as slices of words.
+//! Small sets of indices, as slices of words.
 
 #[inline]
 pub fn get(words: &[u64], index: u32) -> bool {
@@ -24,10 +24,21 @@ pub fn next(words: &[u64], mut from: u32, end: u32) -> Option<u32> {
     None
 }
 
-/// The members of both sets.
-pub fn common<'a>(a: &'a [u64], b: &'a [u64]) -> impl Iterator<Item = u32> + 'a {
-    a.iter().zip(b).zip((0..).step_by(64)).flat_map(|((a, b), base): (_, u32)| {
-        let rests = std::iter::successors(Some(a & b), |rest| Some(rest & rest.wrapping_sub(1)));
-        rests.take_while(|&rest| rest != 0).map(move |rest| base + rest.trailing_zeros())
+#[inline]
+pub fn members(mut words: impl Iterator<Item = u64>) -> impl Iterator<Item = u32> {
+    let (mut rest, mut end) = (0u64, 0);
+    std::iter::from_fn(move || {
+        while rest == 0 {
+            (rest, end) = (words.next()?, end + 64);
+        }
+        let member = end - 64 + rest.trailing_zeros();
+        rest &= rest - 1;
+        Some(member)
     })
+}
+
+/// The members of both sets.
+#[inline]
+pub fn common(a: &[u64], b: &[u64]) -> impl Iterator<Item = u32> {
+    members(a.iter().zip(b).map(|(a, b)| a & b))
 }

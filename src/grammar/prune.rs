@@ -137,7 +137,7 @@ impl Lowering<'_> {
             let [Rule::Object(index)] = self.program.nodes[node as usize].rules[..] else { break };
             let rule = &self.program.objects[index as usize];
             let is_empty = |&key: &u32| !costs.nodes[rule.values[key as usize] as usize].is_possible();
-            let Some(key) = bits::common(&rule.required, &rule.required).find(is_empty) else { break };
+            let Some(key) = bits::members(rule.required.iter().copied()).find(is_empty) else { break };
             node = rule.values[key as usize];
             // A forbidden key has no schema of its own to point at, and an endless one points back.
             if visited.contains(&node)

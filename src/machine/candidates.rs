@@ -2,7 +2,8 @@
 
 use super::gap::Gap;
 use super::{Machine, Phase, Role, State};
-use crate::grammar::{Span, WORDS};
+use crate::grammar::{Member, Rule, Span, WORDS};
+use crate::string::Position;
 
 /// A set of bytes, which treats those beyond ASCII as one.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,6 +70,31 @@ impl Machine<'_> {
             Phase::Done => 0,
         };
         ByteSet { ascii, beyond_ascii: false }
+    }
+
+    /// Whether a quote would begin a string or key that takes any text.
+    #[inline]
+    pub fn may_open_free_string(&self, state: &State) -> bool {
+        let program = self.program;
+        let is_free = |rule: u32| {
+            program.strings[rule as usize].free_room(Position::START) == u32::MAX
+                && program.strings[rule as usize].automaton().is_none()
+        };
+        let mut threads = self.threads(state).iter();
+        match state.phase {
+            _ if state.gap == Gap::OWED => false,
+            Phase::BeforeValue => threads
+                .flat_map(|thread| &program.nodes[thread.child as usize].rules)
+                .any(|rule| matches!(*rule, Rule::String(rule) if is_free(rule))),
+            Phase::BeforeKey | Phase::ObjectStart => threads.any(|thread| {
+                let Role::Object { rule, progress, .. } = thread.role else { return false };
+                program.objects[rule as usize]
+                    .regions(progress, Member::Other, &self.memory.records)
+                    .iter()
+                    .any(|region| is_free(region.key))
+            }),
+            _ => false,
+        }
     }
 
     fn string_candidates(&self, state: &State) -> ByteSet {

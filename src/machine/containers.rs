@@ -14,7 +14,8 @@ fn extend_path(path: u32, step: &[u8]) -> u32 {
 }
 
 impl Machine<'_> {
-    pub(super) fn next_item(&mut self, mut state: State) -> Option<State> {
+    /// Waits for an item, whose text begins at `start`.
+    pub(super) fn next_item(&mut self, state: &mut State, start: u32) -> Option<()> {
         let program = self.program;
         state.threads = self.map_threads(state.threads, |machine, _, thread| {
             let Role::Array { rule, state, count } = thread.role else { return };
@@ -35,17 +36,18 @@ impl Machine<'_> {
                 _ => Default::default(),
             });
         }
-        let is_unique = self.threads(&state).iter().any(|thread| self.wants_unique(thread));
+        let is_unique = self.threads(state).iter().any(|thread| self.wants_unique(thread));
         if is_unique && state.phase == Phase::AfterItem && !state.is_at_risk() {
             state.risk = state.scope;
         }
         // Items share a path, so that an item is compared with all before it.
-        let path = match self.path(&state) {
+        let path = match self.path(state) {
             0 if is_unique => extend_path(state.scope, b""),
             0 => 0,
             path => extend_path(path, b"["),
         };
-        Some(self.wait_for_value(state, Phase::AfterItem, is_unique, path))
+        self.wait_for_value(state, Phase::AfterItem, is_unique, start, path);
+        Some(())
     }
 
     #[inline]
@@ -60,22 +62,24 @@ impl Machine<'_> {
         array.states[state as usize].accepts && count >= array.length.min
     }
 
-    pub(super) fn close_array(&mut self, state: State) -> Option<State> {
+    pub(super) fn close_array(&mut self, state: &mut State) -> Option<()> {
         self.end_value(state, Self::array_may_close)
     }
 
-    pub(super) fn close_object(&mut self, state: State) -> Option<State> {
+    pub(super) fn close_object(&mut self, state: &mut State) -> Option<()> {
         self.end_value(state, |machine, thread| matches!(thread.role, Role::Object { progress, .. } if progress.may_close(&machine.memory.records)))
     }
 
-    pub(super) fn next_member(&mut self, state: State) -> Option<State> {
+    pub(super) fn next_member(&mut self, state: &mut State) -> Option<()> {
         let threads = self.filter_threads(state.threads, |machine, thread| {
             matches!(thread.role, Role::Object { progress, .. } if progress.may_continue(&machine.memory.records))
         })?;
-        Some(State { phase: Phase::BeforeKey, gap: Gap::after_separator(self.program.whitespace), threads, ..state })
+        (state.phase, state.gap, state.threads) =
+            (Phase::BeforeKey, Gap::after_separator(self.program.whitespace), threads);
+        Some(())
     }
 
-    pub(super) fn begin_key(&mut self, state: State) -> Option<State> {
+    pub(super) fn begin_key(&mut self, state: &mut State) -> Option<()> {
         let program = self.program;
         let threads = self.map_threads(state.threads, |machine, owner, thread| {
             let Role::Object { rule, progress, .. } = thread.role else { return };
@@ -106,19 +110,21 @@ impl Machine<'_> {
                 }
             }
         })?;
-        Some(State { phase: Phase::Key, gap: Gap::CLOSED, threads, start: state.at, depth: 0, escaped: false, ..state })
+        (state.phase, state.gap, state.threads) = (Phase::Key, Gap::CLOSED, threads);
+        (state.start, state.depth, state.escaped) = (state.at, 0, false);
+        Some(())
     }
 
-    pub(super) fn after_colon(&mut self, state: State) -> State {
-        let path = match self.path(&state) {
+    pub(super) fn after_colon(&mut self, state: &mut State) {
+        let path = match self.path(state) {
             0 => 0,
-            path => extend_path(path, decoded(&self.memory.text, &mut self.memory.bytes, &state)),
+            path => extend_path(path, decoded(&self.memory.text, &mut self.memory.bytes, state)),
         };
-        self.wait_for_value(state, Phase::AfterMember, false, path)
+        self.wait_for_value(state, Phase::AfterMember, false, state.at, path);
     }
 
     #[inline]
-    fn wait_for_value(&mut self, state: State, resume: Phase, is_unique: bool, path: u32) -> State {
+    fn wait_for_value(&mut self, state: &mut State, resume: Phase, is_unique: bool, start: u32, path: u32) {
         let frames = &mut self.memory.frames;
         frames.push(Frame {
             resume,
@@ -126,15 +132,11 @@ impl Machine<'_> {
             parent: state.frame,
             waiting: state.threads,
             scope: state.scope,
-            start: state.at,
+            start,
             path,
         });
-        State {
-            phase: Phase::BeforeValue,
-            gap: Gap::after_separator(self.program.whitespace),
-            frame: frames.len() as u32 - 1,
-            ..state
-        }
+        (state.phase, state.frame) = (Phase::BeforeValue, frames.len() as u32 - 1);
+        state.gap = Gap::after_separator(self.program.whitespace);
     }
 
     #[inline]

@@ -56,6 +56,8 @@ pub struct Exits {
     pub tails: SmallVec<[u64; 8]>,
     /// The tails that can follow only some contents.
     pub doubtful: Vec<u32>,
+    /// For a free string, the tokens with one of `tails` that a precomputed mask lacks, once they have been listed.
+    pub closers: Vec<u32>,
 }
 
 /// The size of a [`Memory`] at one time.

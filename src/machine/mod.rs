@@ -188,34 +188,36 @@ impl Machine<'_> {
         }
     }
 
-    /// Takes one byte. Memory may grow even if it is refused.
+    /// The state after one byte. Memory may grow even if the byte is refused.
     #[inline]
     pub fn step(&mut self, mut state: State, byte: u8) -> Option<State> {
+        self.advance(&mut state, byte).map(|()| state)
+    }
+
+    /// Takes one byte in place. If the byte is refused, `state` is of no further use.
+    pub fn advance(&mut self, state: &mut State, byte: u8) -> Option<()> {
         self.memory.text.truncate(state.at as usize);
         self.memory.text.push(byte);
-        match state.phase {
-            Phase::Number if !matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-') => {
-                state = self.end_number(state)?
-            }
-            _ => {}
+        if state.phase == Phase::Number && !matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-') {
+            *state = self.end_number(*state)?;
         }
         state.at += 1;
         match (state.phase, byte) {
             (Phase::String | Phase::Key, _) => self.step_string(state, byte),
             (Phase::Number, _) => self.step_number(state),
             (Phase::Word(word), _) => self.step_word(state, word, byte),
-            (_, b' ' | b'\t' | b'\n' | b'\r') => Some(State { gap: state.gap.step(byte)?, ..state }),
+            (_, b' ' | b'\t' | b'\n' | b'\r') => state.gap.step(byte).map(|gap| state.gap = gap),
             _ if state.gap == Gap::OWED => None,
             (Phase::BeforeValue, _) => self.begin_value(state, byte),
             (Phase::ArrayStart | Phase::AfterItem, b']') => self.close_array(state),
-            (Phase::ArrayStart, _) => {
-                let state = self.next_item(State { at: state.at - 1, ..state })?;
-                self.begin_value(State { at: state.at + 1, ..state }, byte)
-            }
-            (Phase::AfterItem, b',') => self.next_item(state),
+            (Phase::ArrayStart, _) => self.next_item(state, state.at - 1).and_then(|()| self.begin_value(state, byte)),
+            (Phase::AfterItem, b',') => self.next_item(state, state.at),
             (Phase::ObjectStart | Phase::AfterMember, b'}') => self.close_object(state),
             (Phase::ObjectStart | Phase::BeforeKey, b'"') => self.begin_key(state),
-            (Phase::AfterKey, b':') => Some(self.after_colon(state)),
+            (Phase::AfterKey, b':') => {
+                self.after_colon(state);
+                Some(())
+            }
             (Phase::AfterMember, b',') => self.next_member(state),
             _ => None,
         }
@@ -223,9 +225,9 @@ impl Machine<'_> {
 
     /// Takes each of `bytes`.
     #[inline]
-    pub fn run(&mut self, state: State, bytes: &[u8]) -> Option<State> {
-        let (state, rest) = self.take_plain_run(state, bytes);
-        rest.iter().try_fold(state?, |state, &byte| self.step(state, byte))
+    pub fn run(&mut self, mut state: State, bytes: &[u8]) -> Option<State> {
+        let rest = self.take_plain_run(&mut state, bytes)?;
+        rest.iter().try_for_each(|&byte| self.advance(&mut state, byte)).map(|()| state)
     }
 
     /// Whether the text is a whole value.

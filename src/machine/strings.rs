@@ -66,11 +66,12 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
-    pub(super) fn step_string(&mut self, state: State, byte: u8) -> Option<State> {
+    pub(super) fn step_string(&mut self, state: &mut State, byte: u8) -> Option<()> {
         match state.decoder.step(byte) {
             Decoded::Char(c) => self.take_char(state, c),
             Decoded::Pending(decoder) => {
-                self.begin_char(State { escaped: state.escaped || byte == b'\\', decoder, ..state })
+                (state.decoder, state.escaped) = (decoder, state.escaped || byte == b'\\');
+                self.begin_char(state)
             }
             Decoded::Close => self.close_string(state, true),
             Decoded::Invalid => None,
@@ -78,18 +79,18 @@ impl<'a> Machine<'a> {
     }
 
     /// Takes the characters at the start of `bytes` that stand for themselves, all at once, where the string in hand
-    /// is free or has only literals left. Returns the state after them, and the other bytes.
+    /// is free or has only literals left. Returns the other bytes, unless these are refused.
     #[inline]
-    pub(super) fn take_plain_run<'b>(&mut self, state: State, bytes: &'b [u8]) -> (Option<State>, &'b [u8]) {
+    pub(super) fn take_plain_run<'b>(&mut self, state: &mut State, bytes: &'b [u8]) -> Option<&'b [u8]> {
         if !matches!(state.phase, Phase::String | Phase::Key) || !state.decoder.is_clean() || state.threads.len() > 2 {
-            return (Some(state), bytes);
+            return Some(bytes);
         }
         let (run, rest) = bytes.split_at(
             bytes.iter().take_while(|byte| matches!(byte, b' '..=0x7F) && !matches!(byte, b'"' | b'\\')).count(),
         );
         let has_pattern = |thread: &Thread| matches!(thread.role, Role::String { rule, .. } if self.program.strings[rule as usize].automaton().is_some());
-        if run.len() < 2 || self.threads(&state).iter().any(has_pattern) {
-            return (Some(state), bytes);
+        if run.len() < 2 || self.threads(state).iter().any(has_pattern) {
+            return Some(bytes);
         }
         let length = run.len() as u32;
         self.memory.text.truncate(state.at as usize);
@@ -105,8 +106,9 @@ impl<'a> Machine<'a> {
             };
             machine.memory.threads.extend(next);
         });
-        let threads = threads.map(|threads| self.reuse_threads(state.threads, threads));
-        (threads.map(|threads| State { threads, at: state.at + length, depth: state.depth + length, ..state }), rest)
+        state.threads = self.reuse_threads(state.threads, threads?);
+        (state.at, state.depth) = (state.at + length, state.depth + length);
+        Some(rest)
     }
 
     /// A thread of literals or declared keys after more decoded text.
@@ -132,7 +134,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
-    fn take_char(&mut self, state: State, c: Char) -> Option<State> {
+    fn take_char(&mut self, state: &mut State, c: Char) -> Option<()> {
         let (program, mut forked) = (self.program, false);
         let mut threads = self.map_threads(state.threads, |machine, _, thread| match thread.role {
             Role::String { rule, at } => {
@@ -159,11 +161,12 @@ impl<'a> Machine<'a> {
                 _ => Default::default(),
             });
         }
-        let threads = self.reuse_threads(state.threads, threads);
-        Some(State { threads, decoder: Decoder::default(), depth: state.depth + c.value.len_utf8() as u32, ..state })
+        state.threads = self.reuse_threads(state.threads, threads);
+        (state.decoder, state.depth) = (Decoder::default(), state.depth + c.value.len_utf8() as u32);
+        Some(())
     }
 
-    fn begin_char(&mut self, state: State) -> Option<State> {
+    fn begin_char(&mut self, state: &mut State) -> Option<()> {
         let threads = self.filter_threads(state.threads, |machine, thread| match thread.role {
             Role::String { rule, at } => machine.program.strings[rule as usize].admits(at, state.decoder),
             _ => machine.choices(thread).is_some_and(|choices| {
@@ -174,7 +177,8 @@ impl<'a> Machine<'a> {
                 spans.any(|span| choices.first(span).is_some())
             }),
         })?;
-        Some(State { threads, ..state })
+        state.threads = threads;
+        Some(())
     }
 
     /// Closes the string as if its content had gone on to something that every thread accepts and that is new.
@@ -182,26 +186,27 @@ impl<'a> Machine<'a> {
         self.memory.text.truncate(state.at as usize);
         self.memory.text.push(b'"');
         (state.at, state.risk) = (state.at + 1, 0);
-        self.close_string(state, false)
+        self.close_string(&mut state, false).map(|()| state)
     }
 
-    fn close_string(&mut self, mut state: State, is_known: bool) -> Option<State> {
-        if self.path(&state) != 0 {
+    fn close_string(&mut self, state: &mut State, is_known: bool) -> Option<()> {
+        if self.path(state) != 0 {
             let (text, mut scratch) = (std::mem::take(&mut self.memory.text), std::mem::take(&mut self.memory.bytes));
-            let content = decoded(&text, &mut scratch, &state);
-            self.record_part(&mut state, content);
+            let content = decoded(&text, &mut scratch, state);
+            self.record_part(state, content);
             (self.memory.text, self.memory.bytes) = (text, scratch);
         }
         if state.phase == Phase::Key {
             return self.close_key(state, is_known);
         }
+        let depth = state.depth;
         self.end_value(state, |machine, thread| match thread.role {
             Role::String { rule, at } => !is_known || machine.program.strings[rule as usize].accepts(at),
-            _ => machine.choices(thread).is_some_and(|choices| choices.exact(state.depth).is_some()),
+            _ => machine.choices(thread).is_some_and(|choices| choices.exact(depth).is_some()),
         })
     }
 
-    fn close_key(&mut self, state: State, is_known: bool) -> Option<State> {
+    fn close_key(&mut self, state: &mut State, is_known: bool) -> Option<()> {
         let program = self.program;
         let (mut previous, mut is_undeclared, mut has_witness) = (None, false, false);
         let mut threads = self.map_threads(state.threads, |machine, _, key| {
@@ -214,7 +219,7 @@ impl<'a> Machine<'a> {
                 Role::String { rule, at } if is_known && !program.strings[rule as usize].accepts(at) => return,
                 Role::String { .. } => {
                     let memory = &mut *machine.memory;
-                    let name = decoded(&memory.text, &mut memory.bytes, &state);
+                    let name = decoded(&memory.text, &mut memory.bytes, state);
                     if is_known
                         && (object.keys.find(name).is_some()
                             || memory.seen.contains(Shelf::Keys(state.scope), name, state.at))
@@ -241,12 +246,13 @@ impl<'a> Machine<'a> {
         }
         let memory = &mut *self.memory;
         if is_undeclared {
-            memory.seen.insert(Shelf::Keys(state.scope), decoded(&memory.text, &mut memory.bytes, &state), state.at);
+            memory.seen.insert(Shelf::Keys(state.scope), decoded(&memory.text, &mut memory.bytes, state), state.at);
         }
         if threads.len() > 1 {
             memory.threads[threads.indices()].sort_unstable_by_key(|thread| thread.child);
         }
-        Some(State { phase: Phase::AfterKey, gap: Gap::after_token(program.whitespace), threads, ..state })
+        (state.phase, state.gap, state.threads) = (Phase::AfterKey, Gap::after_token(program.whitespace), threads);
+        Some(())
     }
 
     /// A key may count as a witness or not, and the two ways can meet again later.

@@ -9,7 +9,7 @@ use crate::number::{NumberState, write_canonical};
 use crate::string::Position;
 
 impl Machine<'_> {
-    pub(super) fn begin_value(&mut self, state: State, byte: u8) -> Option<State> {
+    pub(super) fn begin_value(&mut self, state: &mut State, byte: u8) -> Option<()> {
         let phase = match byte {
             b'"' => Phase::String,
             b'-' | b'0'..=b'9' => Phase::Number,
@@ -25,18 +25,18 @@ impl Machine<'_> {
                 machine.spawn(waiting.child, phase, byte, after);
             }
         })?;
-        let mut state =
-            State { phase, threads, gap: Gap::CLOSED, start: state.at - 1, depth: 0, escaped: false, ..state };
+        (state.phase, state.threads, state.gap) = (phase, threads, Gap::CLOSED);
+        (state.start, state.depth, state.escaped) = (state.at - 1, 0, false);
         match phase {
             Phase::String => state.start = state.at,
             Phase::Number => {}
-            Phase::Word(_) => self.record_part(&mut state, &[byte]),
+            Phase::Word(_) => self.record_part(state, &[byte]),
             _ => {
                 (state.scope, state.gap) = (state.at, Gap::after_token(self.program.whitespace));
-                self.record_part(&mut state, &[byte]);
+                self.record_part(state, &[byte]);
             }
         }
-        Some(state)
+        Some(())
     }
 
     #[inline]
@@ -71,24 +71,25 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn step_word(&mut self, state: State, word: u8, byte: u8) -> Option<State> {
+    pub(super) fn step_word(&mut self, state: &mut State, word: u8, byte: u8) -> Option<()> {
         match WORDS[usize::from(word)].0.as_bytes()[(state.at - state.start) as usize - 1..] {
             [last] if last == byte => self.end_value(state, |_, _| true),
-            [next, ..] if next == byte => Some(state),
+            [next, ..] if next == byte => Some(()),
             _ => None,
         }
     }
 
     #[inline]
-    pub(super) fn step_number(&mut self, state: State) -> Option<State> {
+    pub(super) fn step_number(&mut self, state: &mut State) -> Option<()> {
         let threads = self.map_threads(state.threads, |machine, _, thread| {
             if let Role::Number { rule, state: number } = thread.role
-                && let Some(number) = machine.program.numbers[rule as usize].step(number, machine.memory.lexeme(&state))
+                && let Some(number) = machine.program.numbers[rule as usize].step(number, machine.memory.lexeme(state))
             {
                 machine.memory.threads.push(Thread { role: Role::Number { rule, state: number }, ..thread });
             }
         })?;
-        Some(State { threads, ..state })
+        state.threads = threads;
+        Some(())
     }
 
     /// Ends the number in hand, as the next byte would if it is no part of it.
@@ -103,20 +104,20 @@ impl Machine<'_> {
             self.record_part(&mut state, &canonical);
             self.memory.bytes = canonical;
         }
-        self.end_value(state, |_, _| true)
+        self.end_value(&mut state, |_, _| true).map(|()| state)
     }
 
     /// Ends the innermost value for the threads that `accepts`, and resumes those that wait for one of their nodes.
     #[inline]
-    pub(super) fn end_value(&mut self, state: State, accepts: impl Fn(&Self, &Thread) -> bool) -> Option<State> {
+    pub(super) fn end_value(&mut self, state: &mut State, accepts: impl Fn(&Self, &Thread) -> bool) -> Option<()> {
         let frame = self.memory.frames[state.frame as usize];
         let threads = if frame.waiting.len() == 1 {
-            self.threads(&state).iter().any(|thread| accepts(self, thread)).then_some(frame.waiting)?
+            self.threads(state).iter().any(|thread| accepts(self, thread)).then_some(frame.waiting)?
         } else {
             let mut satisfied = std::mem::take(&mut self.memory.nodes);
             satisfied.clear();
             satisfied
-                .extend(self.threads(&state).iter().filter(|thread| accepts(self, thread)).map(|thread| thread.owner));
+                .extend(self.threads(state).iter().filter(|thread| accepts(self, thread)).map(|thread| thread.owner));
             satisfied.sort_unstable();
             let threads =
                 self.filter_threads(frame.waiting, |_, waiting| satisfied.binary_search(&waiting.child).is_ok());
@@ -124,11 +125,12 @@ impl Machine<'_> {
             threads?
         };
         let gap = if frame.resume == Phase::Done { Gap::CLOSED } else { Gap::after_token(self.program.whitespace) };
-        let state = State { phase: frame.resume, gap, threads, frame: frame.parent, scope: frame.scope, ..state };
-        if frame.is_unique { self.end_unique_item(state, frame.start) } else { Some(state) }
+        (state.phase, state.gap, state.threads, state.frame, state.scope) =
+            (frame.resume, gap, threads, frame.parent, frame.scope);
+        if frame.is_unique { self.end_unique_item(state, frame.start) } else { Some(()) }
     }
 
-    fn end_unique_item(&mut self, mut state: State, start: u32) -> Option<State> {
+    fn end_unique_item(&mut self, state: &mut State, start: u32) -> Option<()> {
         let Memory { text, bytes, hashes, seen, .. } = &mut *self.memory;
         let item = identity(&text[start as usize..state.at as usize], bytes, hashes).to_le_bytes();
         if state.is_at_risk() && seen.contains(Shelf::Items(state.scope), &item, state.at) {
@@ -139,7 +141,7 @@ impl Machine<'_> {
         if state.risk == state.scope {
             state.risk = 0;
         }
-        Some(state)
+        Some(())
     }
 
     /// The path of the value in hand, or of the object whose key is in hand.

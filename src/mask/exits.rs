@@ -86,6 +86,7 @@ impl Fill<'_> {
         exits.tails.clear();
         exits.tails.resize(self.tables.tails.words(), 0);
         exits.doubtful.clear();
+        exits.closers.clear();
         machine.memory.margin.set(u32::MAX);
         if let Some(closed) = machine.close_unseen_string(state) {
             machine.memory.seen.consulted.set(false);

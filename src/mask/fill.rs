@@ -1,38 +1,55 @@
 //! One mask while it is written.
 
 use super::Tables;
+use super::route::Route;
 use super::strings::token_set;
 use super::trie::Node;
 use super::walk::{self, Sink};
 use crate::grammar::Cost;
+use crate::machine::gap::Gap;
 use crate::machine::{Machine, Mark, Phase, Role, State};
 
 pub struct Fill<'f> {
     pub tables: &'f Tables,
+    pub route: &'f Route,
     pub mask: &'f mut [u32],
     /// The memory of the accepted tokens. What lies beyond it belongs to the walk, and cannot be remembered.
     pub accepted: Mark,
     /// The first bytes whose tokens are all in the mask already, as bits of ASCII.
-    pub written: u128,
+    written: u128,
+    /// Whether the mask has the tokens that stay inside a free string which begins at their first byte.
+    pub has_free_opening: bool,
 }
 
-impl Fill<'_> {
+impl<'f> Fill<'f> {
     #[inline]
-    pub fn run(&mut self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>) {
+    pub fn run(
+        tables: &'f Tables,
+        machine: &mut Machine<'_>,
+        state: &State,
+        allowance: Option<Cost>,
+        mask: &'f mut [u32],
+    ) {
+        let route = if state.gap == Gap::FLEXIBLE { &tables.after_gap } else { &tables.tokens };
+        let mut fill =
+            Self { tables, route, mask, accepted: machine.memory.mark(), written: 0, has_free_opening: false };
         let is_between_characters = matches!(state.phase, Phase::String | Phase::Key) && state.decoder.is_clean();
         if is_between_characters
             && machine.threads(state).iter().any(|thread| matches!(thread.role, Role::String { .. }))
         {
-            return self.in_string(machine, state, allowance);
+            return fill.in_string(machine, state, allowance);
         }
-        match self.tables.digits.all_allowed(machine, state, allowance) {
-            Some(digits) => {
-                self.mask.copy_from_slice(&digits.mask);
-                self.written = digits.first_bytes;
-            }
-            None => self.mask.fill(0),
+        // Copying a mask costs little more than clearing one.
+        if let Some(digits) = route.digits.all_allowed(machine, state, allowance) {
+            fill.mask.copy_from_slice(&digits.mask);
+            fill.written = digits.first_bytes;
+        } else if allowance.is_none() && machine.may_open_free_string(state) {
+            fill.mask.copy_from_slice(&route.openings.free_at_root);
+            fill.has_free_opening = true;
+        } else {
+            fill.mask.fill(0);
         }
-        walk::from_root(&self.tables.tokens, machine, state, allowance, self);
+        walk::from_root(&route.trie, machine, state, allowance, &mut fill);
     }
 }
 

@@ -11,7 +11,7 @@ use super::walk::Walk;
 use super::{CHARS_TO_DIFFER, set_bit};
 use crate::grammar::{Cost, bits};
 use crate::machine::gap::Gap;
-use crate::machine::{ByteSet, Machine, Phase, Role, State};
+use crate::machine::{ByteSet, Machine, Memory, Phase, Role, State};
 use crate::string::{Position, StringRule};
 use crate::vocab::{TokenId, Vocabulary};
 
@@ -19,8 +19,6 @@ use crate::vocab::{TokenId, Vocabulary};
 struct Base {
     mask: Box<[u32]>,
     tails: Vec<u64>,
-    /// Those of the closers that begin with the quote.
-    bare_closers: Vec<TokenId>,
 }
 
 pub struct FreeStrings {
@@ -28,6 +26,9 @@ pub struct FreeStrings {
     bases: [Base; 2],
     /// For each of the [`Tails`], its index among those of the string tables, if it is one of them.
     closer_tails: Vec<Option<u32>>,
+    /// For each of the [`Tails`], its closers, and those of them that begin with the quote.
+    closers: Vec<Box<[TokenId]>>,
+    bare_closers: Vec<Box<[TokenId]>>,
     /// The bytes that can begin the content before a closing quote.
     content_starts: ByteSet,
 }
@@ -38,11 +39,7 @@ impl FreeStrings {
             tails.texts.iter().map(|text| strings.tails().binary_search(text).ok().map(|index| index as u32)).collect();
         let is_gap = |text: &[u8]| text.iter().try_fold(Gap::FLEXIBLE, |gap, &byte| gap.step(byte)).is_some();
         let bases = [true, false].map(|with_comma| {
-            let mut base = Base {
-                mask: vec![0; vocabulary.mask_words()].into(),
-                tails: vec![0; tails.words()],
-                bare_closers: Vec::new(),
-            };
+            let mut base = Base { mask: vec![0; vocabulary.mask_words()].into(), tails: vec![0; tails.words()] };
             let closers = strings.fill(&StringRule::free(), Position::START, &mut base.mask, true);
             for ((index, text), tail) in (0..).zip(&tails.texts).zip(&closer_tails) {
                 if let Some(tail) =
@@ -50,8 +47,6 @@ impl FreeStrings {
                 {
                     bits::set(&mut base.tails, index, true);
                     closers.allow(tail, &mut base.mask);
-                    base.bare_closers
-                        .extend(closers.tokens(tail).filter(|&token| vocabulary.token_bytes(token).starts_with(b"\"")));
                 }
             }
             base
@@ -62,7 +57,12 @@ impl FreeStrings {
             .iter()
             .filter_map(|(content, _)| content.first())
             .for_each(|&byte| content_starts.insert(byte));
-        Self { bases, closer_tails, content_starts }
+        let any = strings.closers(&StringRule::free(), Position::START);
+        let closers: Vec<Box<[_]>> =
+            closer_tails.iter().map(|tail| tail.iter().flat_map(|&tail| any.tokens(tail)).collect()).collect();
+        let is_bare = |token: &TokenId| vocabulary.token_bytes(*token).starts_with(b"\"");
+        let bare_closers = closers.iter().map(|tokens| tokens.iter().copied().filter(is_bare).collect()).collect();
+        Self { bases, closer_tails, closers, bare_closers, content_starts }
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -90,14 +90,14 @@ pub fn for_each_rule<'m>(
     })
 }
 
-impl<'f> Fill<'f> {
+impl Fill<'_> {
     pub fn in_string(&mut self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>) {
         let tables = self.tables;
         machine.memory.doubtful.clear();
         let may_be_known = state.phase == Phase::Key || state.is_at_risk();
         let is_known = may_be_known && self.doubt_closers_of_known_strings(machine, state);
 
-        let (mut is_settled, mut overwrite) = (true, true);
+        let (mut is_settled, mut is_blank) = (true, true);
         for_each_rule(machine, state, |machine, role, after| {
             let Role::String { rule, at } = role else { return true };
             let rule = &machine.program.strings[rule as usize];
@@ -109,31 +109,33 @@ impl<'f> Fill<'f> {
                 None => has_room || rule.is_endless(),
                 Some(_) => is_free && spare >= Some(needed.saturating_add(CHARS_TO_DIFFER)),
             };
+            let overwrite = std::mem::take(&mut is_blank);
             let has_base = overwrite && is_free && rule.missing(at) == 0 && spare >= Some(needed);
-            let base = if has_base { self.copy_base(machine, state, role, allowance, is_known) } else { None };
+            if has_base && self.write_from_base(machine, state, role, allowance, is_known) {
+                return true;
+            }
             let mut closers = match spare {
-                Some(spare) if base.is_none() => tables.strings.fill_within(rule, at, spare, self.mask, overwrite),
-                _ => {
-                    if spare.is_none() && overwrite {
+                Some(spare) => tables.strings.fill_within(rule, at, spare, self.mask, overwrite),
+                None => {
+                    if overwrite {
                         self.mask.fill(0);
                     }
                     tables.strings.closers(rule, at)
                 }
             };
-            overwrite = false;
             if is_known {
                 closers.leave_out_empty_content();
             }
             if !closers.is_empty() {
                 self.find_exits(machine, state, role, allowance);
-                self.add_closers(machine, &closers, base);
+                self.add_closers(machine, &closers);
             }
             true
         });
 
         self.add_exact_tokens(machine, state, allowance, is_known);
         if may_be_known && !is_settled && machine.any_may_repeat(state) {
-            self.recheck_known_prefixes(tables.tokens.root(), machine, state, allowance);
+            self.recheck_known_prefixes(tables.tokens.trie.root(), machine, state, allowance);
         }
         for index in 0..machine.memory.doubtful.len() {
             let token = machine.memory.doubtful[index];
@@ -156,49 +158,48 @@ impl<'f> Fill<'f> {
         is_known
     }
 
-    /// Writes the first base whose tails can all follow, and returns those tails.
+    /// Writes the mask of a free string from the first base whose tails can all follow. Returns whether there is one.
     #[inline]
-    fn copy_base(
+    fn write_from_base(
         &mut self,
         machine: &mut Machine<'_>,
         state: &State,
         role: Role,
         allowance: Option<Cost>,
         is_known: bool,
-    ) -> Option<&'f [u64]> {
+    ) -> bool {
         self.find_exits(machine, state, role, allowance);
-        let all_follow =
-            |base: &&Base| base.tails.iter().zip(&machine.memory.exits.tails).all(|(base, live)| base & !live == 0);
-        let base = self.tables.free_strings.bases.iter().find(all_follow)?;
+        let (free, Memory { exits, doubtful, .. }) = (&self.tables.free_strings, &mut *machine.memory);
+        let all_follow = |base: &&Base| base.tails.iter().zip(&exits.tails).all(|(base, live)| base & !live == 0);
+        let Some(base) = free.bases.iter().find(all_follow) else { return false };
         self.mask.copy_from_slice(&base.mask);
-        if is_known {
-            base.bare_closers.iter().for_each(|&token| token_set::remove(self.mask, token));
+        if exits.closers.is_empty() {
+            let others = exits.tails.iter().zip(&base.tails).map(|(live, base)| live & !base);
+            bits::members(others).for_each(|tail| exits.closers.extend_from_slice(&free.closers[tail as usize]));
         }
-        Some(&base.tails)
+        exits.closers.iter().for_each(|&token| token_set::insert(self.mask, token));
+        if is_known {
+            let bare = bits::members(exits.tails.iter().copied()).flat_map(|tail| &free.bare_closers[tail as usize]);
+            bare.for_each(|&token| token_set::remove(self.mask, token));
+        }
+        exits.doubtful.iter().for_each(|&tail| doubtful.extend_from_slice(&free.closers[tail as usize]));
+        true
     }
 
-    /// Adds the closers with a tail among the exits just found, but for the tails that are `written` already.
+    /// Adds the closers with a tail among the exits just found.
     #[inline]
-    fn add_closers(&mut self, machine: &mut Machine<'_>, closers: &Closers<'_>, written: Option<&[u64]>) {
-        let (memory, closer_tails) = (&mut *machine.memory, &self.tables.free_strings.closer_tails);
-        for (index, &live) in memory.exits.tails.iter().enumerate() {
-            let mut tails = live & !written.map_or(0, |written| written[index]);
-            while tails != 0 {
-                if let Some(tail) = closer_tails[64 * index + tails.trailing_zeros() as usize] {
-                    closers.allow(tail, self.mask);
-                }
-                tails &= tails - 1;
-            }
+    fn add_closers(&mut self, machine: &mut Machine<'_>, closers: &Closers<'_>) {
+        let (free, Memory { exits, doubtful, .. }) = (&self.tables.free_strings, &mut *machine.memory);
+        for tail in bits::members(exits.tails.iter().copied()).filter_map(|tail| free.closer_tails[tail as usize]) {
+            closers.allow(tail, self.mask);
         }
-        for tail in memory.exits.doubtful.iter().filter_map(|&tail| closer_tails[tail as usize]) {
-            memory.doubtful.extend(closers.tokens(tail));
-        }
+        exits.doubtful.iter().for_each(|&tail| doubtful.extend_from_slice(&free.closers[tail as usize]));
     }
 
     /// Adds the tokens of literals and declared keys, and those that close the string at once if it `is_known`.
     #[inline]
     fn add_exact_tokens(&mut self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, is_known: bool) {
-        let trie = &self.tables.tokens;
+        let trie = &self.tables.tokens.trie;
         let mut walk = Walk { trie, machine, allowance, sink: self };
         let mut only = |has_rule: bool| {
             let threads = walk
@@ -223,7 +224,7 @@ impl<'f> Fill<'f> {
         state: &State,
         allowance: Option<Cost>,
     ) {
-        let trie = &self.tables.tokens;
+        let trie = &self.tables.tokens.trie;
         let mut next_bytes =
             if state.decoder.is_clean() { machine.known_next_bytes(state) } else { machine.candidates(state) };
         if state.decoder.is_clean() {

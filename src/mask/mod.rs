@@ -8,6 +8,7 @@ mod exits;
 mod fill;
 mod in_string;
 mod openings;
+mod route;
 pub mod strings;
 mod text;
 mod trie;
@@ -19,7 +20,8 @@ use self::digits::Digits;
 use self::exits::Tails;
 use self::fill::Fill;
 use self::in_string::FreeStrings;
-use self::openings::Openings;
+use self::openings::{OpeningCache, Openings, Quoted};
+use self::route::Route;
 use self::strings::StringMasks;
 pub use self::text::ScriptMasks;
 use self::text::TextTables;
@@ -37,10 +39,11 @@ pub struct Tables {
     pub vocabulary: Vocabulary,
     pub strings: StringMasks,
     /// Every token by its bytes.
-    tokens: Trie,
+    tokens: Route,
+    /// The tokens for a fresh, flexible gap.
+    after_gap: Route,
     tails: Tails,
-    openings: Openings,
-    digits: Digits,
+    opening_cache: OpeningCache,
     free_strings: FreeStrings,
     longest_token: u32,
     /// Built for the first constraint on text.
@@ -52,14 +55,22 @@ impl Tables {
     pub fn new(vocabulary: Vocabulary, cache_bytes: usize) -> Self {
         let for_openings = cache_bytes / 16;
         let strings = StringMasks::new(&vocabulary, cache_bytes - for_openings);
-        let tokens = Trie::new(vocabulary.tokens().map(|(token, bytes)| (bytes, token)).collect());
-        let (openings, tails) = Openings::new(&vocabulary, &tokens, &strings, for_openings);
+        let words = vocabulary.mask_words();
+        let parts = [route::whole_tokens(&vocabulary), route::tokens_after_gap(&vocabulary)]
+            .map(|texts| (Quoted::all(&texts), Trie::new(texts)));
+        let own_tails = parts.iter().flat_map(|(quoted, _)| quoted).flat_map(Quoted::tails);
+        let tails = Tails::new(strings.tails().iter().map(|tail| &**tail).chain(own_tails));
+        let [tokens, after_gap] = parts.map(|(quoted, trie)| Route {
+            openings: Openings::new(&quoted, &trie, &tails, &strings, words),
+            digits: Digits::new(&trie, words),
+            trie,
+        });
         Self {
             free_strings: FreeStrings::new(&vocabulary, &strings, &tails),
-            digits: Digits::new(&tokens, vocabulary.mask_words()),
             tokens,
+            after_gap,
             tails,
-            openings,
+            opening_cache: OpeningCache::new(for_openings),
             longest_token: vocabulary.tokens().map(|(_, bytes)| bytes.len() as u32).max().unwrap_or(0),
             text: OnceLock::new(),
             writable: OnceLock::new(),
@@ -70,14 +81,14 @@ impl Tables {
 
     /// The printable ASCII characters that have no token of their own. With them all, any JSON can be spelled.
     pub fn missing_characters(&self) -> String {
-        (b' '..=b'~').filter(|&byte| !self.tokens.contains(&[byte])).map(char::from).collect()
+        (b' '..=b'~').filter(|&byte| !self.tokens.trie.contains(&[byte])).map(char::from).collect()
     }
 
     /// Writes the tokens that can follow `state` and leave a way to finish for at most `allowance`. EOS is not among them.
     #[inline]
     pub fn fill(&self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, mask: &mut [u32]) {
         let mark = machine.memory.mark();
-        Fill { tables: self, mask, accepted: mark, written: 0 }.run(machine, state, allowance);
+        Fill::run(self, machine, state, allowance, mask);
         machine.memory.truncate(mark);
     }
 
@@ -90,7 +101,7 @@ impl Tables {
 
     /// The tokens that begin with `prefix` and go on.
     pub fn longer_tokens(&self, prefix: &[u8]) -> &[TokenId] {
-        self.tokens.find(prefix).map_or(&[], |node| self.tokens.values_below(node))
+        self.tokens.trie.find(prefix).map_or(&[], |node| self.tokens.trie.values_below(node))
     }
 
     pub fn text(&self) -> &TextTables {
@@ -106,7 +117,7 @@ impl Tables {
     }
 
     pub fn cache_bytes(&self) -> usize {
-        self.strings.cache_bytes() + self.openings.cache_bytes()
+        self.strings.cache_bytes() + self.opening_cache.bytes()
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -114,8 +125,7 @@ impl Tables {
         text + self.strings.memory_bytes()
             + self.tokens.memory_bytes()
             + self.tails.trie.memory_bytes()
-            + self.openings.memory_bytes()
-            + self.digits.memory_bytes()
+            + self.after_gap.memory_bytes()
             + self.free_strings.memory_bytes()
     }
 }
@@ -123,7 +133,7 @@ impl Tables {
 impl Tariff for Tables {
     fn raw(&self, text: &str) -> Cost {
         // The pieces that are priced raw are a few bytes long.
-        let splits = (1..=text.len()).filter(|&length| self.tokens.contains(&text.as_bytes()[..length]));
+        let splits = (1..=text.len()).filter(|&length| self.tokens.trie.contains(&text.as_bytes()[..length]));
         splits.map(|length| Cost::ONE + self.raw(&text[length..])).min().unwrap_or(Cost::ZERO)
     }
 

@@ -1,6 +1,7 @@
 //! The tokens that open a string, such as `"name` and ` "/`. Each is decoded once for the vocabulary, and those that
 //! a rule takes are cached, so that the step before a string does not walk them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -9,13 +10,14 @@ use quick_cache::Weighter;
 use super::CHARS_TO_DIFFER;
 use super::exits::Tails;
 use super::fill::Fill;
+use super::route::Texts;
 use super::strings::reading::Readings;
 use super::strings::{StringMasks, token_set};
 use super::trie::{Node, Trie};
 use crate::grammar::{Cost, bits};
 use crate::machine::{ByteSet, Machine, Phase, Role, State};
 use crate::string::{Char, Decoder, Position, StringRule};
-use crate::vocab::{TokenId, Vocabulary};
+use crate::vocab::TokenId;
 
 /// With fewer tokens than this below an opening quote, walking them is quicker.
 const FEW_TOKENS: usize = 8;
@@ -26,6 +28,8 @@ const FEW_CLOSERS: usize = 4;
 /// What one token writes after its opening quote.
 struct Content {
     token: TokenId,
+    /// How many of its bytes come after the opening quote.
+    length: u32,
     chars: Box<[char]>,
     needless_escape: bool,
     pending: Decoder,
@@ -35,8 +39,7 @@ struct Content {
 
 /// The tokens below one opening quote.
 struct Opening {
-    /// The bytes up to and with the quote.
-    length: usize,
+    is_at_root: bool,
     contents: Vec<Content>,
     /// What a string without any constraint takes.
     free: Taken,
@@ -47,13 +50,13 @@ struct Opening {
 struct Taken {
     /// Those that stay inside, as words of a mask.
     inside: Box<[(u32, u32)]>,
-    /// Those that close the string, each after the index of its tail.
-    closers: Box<[(u32, TokenId)]>,
+    /// Those that close the string: the index of the tail, the token, and its length after the opening quote.
+    closers: Box<[(u32, TokenId, u32)]>,
     /// The most that finishing the content costs after any token inside, if that was asked for.
     worst: u32,
 }
 
-/// A trie node, a rule's automaton and lengths, and whether costs are wanted.
+/// The address of an opening, a rule's automaton and lengths, and whether costs are wanted.
 type Key = (usize, Option<u64>, u32, u32, bool);
 
 #[derive(Clone)]
@@ -65,52 +68,78 @@ impl Weighter<Key, Arc<Taken>> for Bytes {
     }
 }
 
+pub struct OpeningCache(quick_cache::sync::Cache<Key, Arc<Taken>, Bytes, foldhash::quality::RandomState>);
+
+impl OpeningCache {
+    pub fn new(bytes: usize) -> Self {
+        Self(quick_cache::sync::Cache::with(1024, bytes as u64, Bytes, Default::default(), Default::default()))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.weight() as usize
+    }
+}
+
+/// The tokens that share their text up to an opening quote, read from there.
+pub struct Quoted<'v> {
+    prefix: &'v [u8],
+    lengths: HashMap<TokenId, u32>,
+    readings: Readings<'v>,
+}
+
+impl<'v> Quoted<'v> {
+    pub fn all(texts: &Texts<'v>) -> Vec<Self> {
+        let mut groups: BTreeMap<&[u8], Vec<(TokenId, &[u8])>> = BTreeMap::new();
+        for &(text, token) in texts {
+            // Outside a string, the first quote of a token opens one.
+            if let Some(quote) = text.iter().position(|&byte| byte == b'"').filter(|quote| quote + 1 < text.len()) {
+                groups.entry(&text[..=quote]).or_default().push((token, &text[quote + 1..]));
+            }
+        }
+        let read = |(prefix, rests): (_, Vec<(TokenId, &'v [u8])>)| Self {
+            prefix,
+            lengths: rests.iter().map(|&(token, rest)| (token, rest.len() as u32)).collect(),
+            readings: Readings::of(rests.into_iter()),
+        };
+        groups.into_iter().filter(|(_, rests)| rests.len() >= FEW_TOKENS).map(read).collect()
+    }
+
+    pub fn tails(&self) -> impl Iterator<Item = &'v [u8]> {
+        self.readings.tokens.iter().filter_map(|reading| reading.tail)
+    }
+}
+
 pub struct Openings {
     by_node: HashMap<usize, Opening>,
+    /// The tokens that begin with the quote and stay inside a free string.
+    pub free_at_root: Box<[u32]>,
     /// The bytes, and the greatest length, of the contents that are closed in the token that opens them.
     closed_bytes: ByteSet,
     longest_closed: usize,
-    cache: quick_cache::sync::Cache<Key, Arc<Taken>, Bytes, foldhash::quality::RandomState>,
 }
 
 impl Openings {
-    pub fn new(vocabulary: &Vocabulary, tokens: &Trie, strings: &StringMasks, cache_bytes: usize) -> (Self, Tails) {
-        // Outside a string, the first quote of a token opens one.
-        let mut prefixes: Vec<&[u8]> = vocabulary
-            .tokens()
-            .filter_map(|(_, bytes)| Some(&bytes[..=bytes.iter().position(|&byte| byte == b'"')?]))
-            .collect();
-        prefixes.sort_unstable();
-        prefixes.dedup();
-        let nodes = prefixes.iter().filter_map(|prefix| Some((tokens.find(prefix)?, prefix.len())));
-        let read = |(node, length): (&Node, usize)| {
-            let rests =
-                tokens.values_below(node).iter().map(|&token| (token, &vocabulary.token_bytes(token)[length..]));
-            (tokens.index(node), length, Readings::of(rests))
-        };
-        let readings: Vec<_> =
-            nodes.filter(|(node, _)| tokens.values_below(node).len() >= FEW_TOKENS).map(read).collect();
-        let own_tails = readings.iter().flat_map(|(.., readings)| &readings.tokens).filter_map(|reading| reading.tail);
-        let tails = Tails::new(strings.tails().iter().map(|tail| &**tail).chain(own_tails));
-
-        let cache =
-            quick_cache::sync::Cache::with(1024, cache_bytes as u64, Bytes, Default::default(), Default::default());
+    pub fn new(quoted: &[Quoted<'_>], trie: &Trie, tails: &Tails, strings: &StringMasks, mask_words: usize) -> Self {
+        let free_at_root = vec![0; mask_words].into();
         let mut openings =
-            Self { by_node: HashMap::default(), closed_bytes: ByteSet::default(), longest_closed: 0, cache };
-        for (node, length, readings) in &readings {
+            Self { by_node: HashMap::default(), free_at_root, closed_bytes: ByteSet::default(), longest_closed: 0 };
+        for (Quoted { prefix, lengths, readings }, node) in
+            quoted.iter().filter_map(|quoted| Some((quoted, trie.find(quoted.prefix)?)))
+        {
             let contents = readings.tokens.iter().filter_map(|reading| {
                 let tail = if let Some(tail) = reading.tail { Some(tails.index(tail)?) } else { None };
-                let chars = readings.chars(reading).into();
+                let (token, chars) = (reading.token, readings.chars(reading).into());
                 Some(Content {
-                    token: reading.token,
+                    token,
+                    length: lengths[&token],
                     chars,
                     needless_escape: reading.needless_escape,
                     pending: reading.pending,
                     tail,
                 })
             });
-            let mut opening = Opening { length: *length, contents: contents.collect(), free: Taken::default() };
-            opening.contents.sort_unstable_by_key(|content| content.token);
+            let mut opening =
+                Opening { is_at_root: prefix.len() == 1, contents: contents.collect(), free: Taken::default() };
             opening.free = opening.taken_by(&StringRule::free(), Some(strings));
             for closed in opening
                 .contents
@@ -121,13 +150,12 @@ impl Openings {
                 closed.bytes().for_each(|byte| openings.closed_bytes.insert(byte));
                 openings.longest_closed = openings.longest_closed.max(closed.len());
             }
-            openings.by_node.insert(*node, opening);
+            if opening.is_at_root {
+                opening.free.add_inside(&mut openings.free_at_root);
+            }
+            openings.by_node.insert(trie.index(node), opening);
         }
-        (openings, tails)
-    }
-
-    pub fn cache_bytes(&self) -> usize {
-        self.cache.weight() as usize
+        openings
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -136,6 +164,13 @@ impl Openings {
             .flat_map(|opening| &opening.contents)
             .map(|content| size_of::<Content>() + 8 + size_of_val(&*content.chars))
             .sum()
+    }
+}
+
+impl Taken {
+    #[inline]
+    fn add_inside(&self, mask: &mut [u32]) {
+        self.inside.iter().for_each(|&(word, bits)| mask[word as usize] |= bits);
     }
 }
 
@@ -162,7 +197,7 @@ impl Opening {
             match (content.tail, inside.last_mut()) {
                 _ if positions.is_empty() => continue,
                 (Some(tail), _) => {
-                    closers.push((tail, content.token));
+                    closers.push((tail, content.token, content.length));
                     continue;
                 }
                 (None, Some(last)) if last.0 == word => last.1 |= bit,
@@ -186,8 +221,7 @@ impl Fill<'_> {
         state: &State,
         allowance: Option<Cost>,
     ) -> bool {
-        let (tables, index) = (self.tables, self.tables.tokens.index(node));
-        let openings = &tables.openings;
+        let (tables, openings, index) = (self.tables, &self.route.openings, self.route.trie.index(node));
         let Some(opening) = openings.by_node.get(&index).filter(|_| allowance.is_none() || !state.is_at_risk()) else {
             return false;
         };
@@ -207,11 +241,16 @@ impl Fill<'_> {
                 let taken = match (rule.automaton(), rule.missing(at), rule.room(at)) {
                     (None, 0, room) if room > node.height.into() && node.height < u8::MAX => &opening.free,
                     (automaton, missing, room) => {
-                        let key =
-                            (index, automaton.map(|automaton| automaton.id()), missing, room, allowance.is_some());
-                        cached = openings.cache.get(&key).unwrap_or_else(|| {
+                        let key = (
+                            std::ptr::from_ref(opening).addr(),
+                            automaton.map(|automaton| automaton.id()),
+                            missing,
+                            room,
+                            allowance.is_some(),
+                        );
+                        cached = tables.opening_cache.0.get(&key).unwrap_or_else(|| {
                             let taken = Arc::new(opening.taken_by(rule, allowance.map(|_| &tables.strings)));
-                            openings.cache.insert(key, taken.clone());
+                            tables.opening_cache.0.insert(key, taken.clone());
                             taken
                         });
                         &cached
@@ -225,16 +264,19 @@ impl Fill<'_> {
                 if must_differ && !has_room || allowance.is_some_and(|allowance| cost > allowance) {
                     return false;
                 }
-                taken.inside.iter().for_each(|&(word, bits)| self.mask[word as usize] |= bits);
+                if !(opening.is_at_root && self.has_free_opening) {
+                    taken.add_inside(self.mask);
+                }
                 let tries_each = taken.closers.len() <= FEW_CLOSERS;
                 if !tries_each {
                     self.find_exits(machine, state, role, allowance);
                 }
-                for &(tail, token) in &taken.closers {
+                for &(tail, token, length) in &taken.closers {
                     let exits = &machine.memory.exits;
                     let is_allowed = match tries_each || exits.doubtful.contains(&tail) {
                         true => {
-                            machine.admits(state, &tables.vocabulary.token_bytes(token)[opening.length..], allowance)
+                            let bytes = tables.vocabulary.token_bytes(token);
+                            machine.admits(state, &bytes[bytes.len() - length as usize..], allowance)
                         }
                         false => bits::get(&exits.tails, tail),
                     };

@@ -55,10 +55,9 @@ impl<S: Sink> Walk<'_, '_, S> {
     #[inline]
     pub fn enter(&mut self, child: &Node, state: &State) {
         let mark = self.machine.memory.mark();
-        let next = self.machine.step(*state, child.byte);
-        if !self.sink.defers(self.machine, self.trie, child)
-            && let Some(next) = next
-        {
+        let mut next = *state;
+        let is_taken = self.machine.advance(&mut next, child.byte).is_some();
+        if !self.sink.defers(self.machine, self.trie, child) && is_taken {
             self.visit(child, &next, false);
         }
         self.machine.memory.truncate(mark);

@@ -71,10 +71,10 @@ pub fn of(script: &Script, tables: &Tables) -> Prices {
 
 /// The least price after one token of whole characters along the way from `lane`, that token included.
 fn cheapest_token(tables: &Tables, ways: &[Option<(char, NodeId)>], prices: &[Cost], mut lane: NodeId) -> Cost {
-    let (mut node, mut best) = (tables.tokens.root(), Cost::NEVER);
+    let (mut node, mut best) = (tables.tokens.trie.root(), Cost::NEVER);
     while let Some((c, next)) = ways[lane as usize]
         && let Some(child) =
-            c.encode_utf8(&mut [0; 4]).bytes().try_fold(node, |node, byte| tables.tokens.child(node, byte))
+            c.encode_utf8(&mut [0; 4]).bytes().try_fold(node, |node, byte| tables.tokens.trie.child(node, byte))
     {
         (node, lane) = (child, next);
         if node.has_values() {

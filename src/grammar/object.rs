@@ -349,6 +349,11 @@ impl Prices {
         Self { keys: rule.keys.iter().map(|key| tariff.content(key)).collect(), ..Self::default() }
     }
 
+    /// The cost of the whole of a declared key's name.
+    pub fn key(&self, key: u32) -> Cost {
+        self.keys[key as usize]
+    }
+
     pub(super) fn update(&mut self, rule: &ObjectRule, nodes: &[Cost], punctuation: &Punctuation) {
         let member = |key: Cost, value: NodeId| punctuation.next_key + key + punctuation.colon + nodes[value as usize];
         self.members.clear();

@@ -8,6 +8,9 @@ use crate::grammar::{Cost, Member, Span, WORDS};
 /// With room for this many free characters, a string has more endings than any text could have used up.
 const PLENTY_OF_CHARS: u32 = 2;
 
+/// In this many tokens of one free character, a string can be made to differ from all known ones and be closed.
+pub const CHARS_TO_DIFFER: u32 = 5;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Outlook {
     Hopeless,
@@ -58,15 +61,22 @@ impl<'a> Machine<'a> {
             best = best.max(match (state.phase, thread.role) {
                 (Phase::String | Phase::Key, Role::String { rule, at }) => {
                     let rule = &self.program.strings[rule as usize];
-                    let fits = budget.is_none_or(|(pricing, allowance)| {
-                        self.memory.fits(
-                            pricing.tariff.rest_of_string(rule, at, state.decoder) + Cost::ONE + thread.after,
-                            allowance,
-                        )
+                    let cost = budget.map(|(pricing, allowance)| {
+                        (pricing.tariff.rest_of_string(rule, at, state.decoder) + Cost::ONE + thread.after, allowance)
                     });
-                    let has_plenty = budget.is_none() && (rule.is_endless() || rule.free_room(at) > PLENTY_OF_CHARS);
+                    let fits_with = |extra: u32| {
+                        cost.is_none_or(|(cost, allowance)| self.memory.fits(cost + Cost(extra), allowance))
+                    };
                     let may_be_known = state.phase == Phase::Key || state.is_at_risk();
-                    Outlook::new(fits, !fits || has_plenty || !may_be_known || !self.may_repeat(state, &thread))
+                    let is_certain = match budget {
+                        _ if !may_be_known => true,
+                        None => rule.is_endless() || rule.free_room(at) > PLENTY_OF_CHARS,
+                        Some(_) => {
+                            rule.automaton().is_none() && rule.room(at) > CHARS_TO_DIFFER && fits_with(CHARS_TO_DIFFER)
+                        }
+                    };
+                    let fits = fits_with(0);
+                    Outlook::new(fits, !fits || is_certain || !self.may_repeat(state, &thread))
                 }
                 (Phase::String | Phase::Key, _) => self.outlook_of_choices(state, &thread, allowance),
                 (Phase::ObjectStart | Phase::BeforeKey, _) => self.outlook_before_key(state, index, budget),
@@ -196,7 +206,12 @@ impl<'a> Machine<'a> {
             }
             let fits = allowance.is_none_or(|allowance| {
                 let fixed = begun + self.cost_after_choice(thread, index);
-                self.text_fits(text, fixed, allowance)
+                match (thread.role, self.pricing) {
+                    (Role::Keys { rule, .. }, Some(pricing)) if state.depth == 0 && begun == Cost::ZERO => {
+                        self.memory.fits(fixed + pricing.costs.objects[rule as usize].key(index), allowance)
+                    }
+                    _ => self.text_fits(text, fixed, allowance),
+                }
             });
             if fits && test(self, literals.bytes(index)) {
                 return true;

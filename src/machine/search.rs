@@ -23,7 +23,6 @@ struct Search {
 
 impl Machine<'_> {
     pub(super) fn search(&mut self, state: State, allowance: Option<Cost>) -> bool {
-        self.memory.margin.set(0);
         self.explore(state, allowance, &mut Search { origin: state.at, steps_left: MAX_STEPS })
     }
 

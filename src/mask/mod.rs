@@ -27,13 +27,10 @@ pub use self::text::ScriptMasks;
 use self::text::TextTables;
 use self::trie::Trie;
 use crate::grammar::{Cost, Tariff};
-use crate::machine::{Machine, State};
+use crate::machine::{CHARS_TO_DIFFER, Machine, State};
 use crate::string::{Decoder, Position, StringRule};
 use crate::text::Writable;
 use crate::vocab::{TokenId, Vocabulary};
-
-/// In this many tokens of one free character, a string can be made to differ from all known ones and be closed.
-const CHARS_TO_DIFFER: u32 = 5;
 
 pub struct Tables {
     pub vocabulary: Vocabulary,

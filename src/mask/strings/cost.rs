@@ -1,7 +1,6 @@
 //! How many tokens it takes to write a text, or to finish a string under a pattern.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use smallvec::{SmallVec, smallvec};
 
 use super::cache::{CostKey, Place};
 use super::tables::Tables;
@@ -17,20 +16,14 @@ impl StringMasks {
     ///
     /// Tokens end between characters, except that a character may be written one byte a token.
     pub fn count_tokens(&self, text: &str) -> u32 {
-        let chars: Vec<char> = text.chars().collect();
-        let mut best = vec![u32::MAX; chars.len() + 1];
-        // Cheapest and then farthest first, which mostly reaches the end without trying the other splits.
-        let mut heap = BinaryHeap::from([(Reverse(0), 0)]);
-        while let Some((Reverse(cost), at)) = heap.pop() {
-            if at == chars.len() || best[chars.len()] <= cost + 1 {
-                return if at == chars.len() { cost } else { best[chars.len()] };
-            }
-            if cost <= best[at] {
+        let chars: SmallVec<[char; 64]> = text.chars().collect();
+        let mut best: SmallVec<[u32; 65]> = smallvec![u32::MAX; chars.len() + 1];
+        best[0] = 0;
+        for at in 0..chars.len() {
+            let cost = best[at];
+            if cost.saturating_add(1) < best[chars.len()] {
                 self.tables.first_pieces(&chars[at..], |length, tokens| {
-                    if cost + tokens < best[at + length] {
-                        best[at + length] = cost + tokens;
-                        heap.push((Reverse(cost + tokens), at + length));
-                    }
+                    best[at + length] = best[at + length].min(cost + tokens)
                 });
             }
         }

@@ -17,7 +17,7 @@ impl StringMasks {
     /// Tokens end between characters, except that a character may be written one byte a token.
     pub fn count_tokens(&self, text: &str) -> u32 {
         let chars: SmallVec<[char; 64]> = text.chars().collect();
-        let mut best: SmallVec<[u32; 65]> = smallvec![u32::MAX; chars.len() + 1];
+        let mut best: SmallVec<[u32; 64]> = smallvec![u32::MAX; chars.len() + 1];
         best[0] = 0;
         for at in 0..chars.len() {
             let cost = best[at];

@@ -105,6 +105,13 @@ impl Memory {
         self.seen.truncate(mark.seen);
     }
 
+    /// See [`reserve_if_long`].
+    pub fn reserve_if_long(&mut self) {
+        reserve_if_long(&mut self.threads);
+        reserve_if_long(&mut self.frames);
+        reserve_if_long(&mut self.records);
+    }
+
     /// Whether another token can be added without overflowing an index.
     #[inline]
     pub fn has_room(&self) -> bool {
@@ -115,6 +122,17 @@ impl Memory {
     #[inline]
     pub fn lexeme(&self, state: &State) -> &[u8] {
         &self.text[state.start as usize..state.at as usize]
+    }
+}
+
+/// Gives a table that has grown long so much address space that allocators map it, and grow it without copying.
+/// Otherwise each doubling would stall one step for milliseconds. Pages cost nothing until they are written.
+pub fn reserve_if_long<T>(table: &mut Vec<T>) {
+    const LONG: usize = 1 << 20;
+    const MAPPED: usize = 40 << 20;
+    if size_of_val(table.as_slice()) >= LONG {
+        // Without the space, the table grows as usual.
+        _ = table.try_reserve((MAPPED / size_of::<T>()).saturating_sub(table.len()));
     }
 }
 

@@ -21,7 +21,7 @@ mod values;
 pub use self::candidates::ByteSet;
 use self::gap::Gap;
 use self::memory::Frame;
-pub use self::memory::{Exits, Mark, Memory};
+pub use self::memory::{Exits, Mark, Memory, reserve_if_long};
 pub use self::outlook::CHARS_TO_DIFFER;
 use crate::grammar::{Cost, Costs, NodeId, Program, Progress, Span, Tariff};
 use crate::number::NumberState;

@@ -17,7 +17,7 @@ pub use self::error::MatcherError;
 pub use self::grammar::Grammar;
 pub(crate) use self::grammar::Language;
 use crate::grammar::Cost;
-use crate::machine::{Mark, Memory};
+use crate::machine::{Mark, Memory, reserve_if_long};
 use crate::mask::{Tables, set_bit};
 use crate::text::Lane;
 use crate::vocab::TokenId;
@@ -184,6 +184,10 @@ impl Matcher {
             self.position = next;
         }
         self.history.push((position, mark));
+        if self.history.len().is_multiple_of(1024) {
+            reserve_if_long(&mut self.history);
+            self.memory.reserve_if_long();
+        }
         Ok(true)
     }
 

@@ -22,7 +22,7 @@ pub use self::candidates::ByteSet;
 use self::gap::Gap;
 use self::memory::Frame;
 pub use self::memory::{Exits, Mark, Memory, reserve_if_long};
-pub use self::outlook::CHARS_TO_DIFFER;
+pub use self::outlook::{CHARS_TO_DIFFER, PLENTY_OF_DIGITS};
 use crate::grammar::{Cost, Costs, NodeId, Program, Progress, Span, Tariff};
 use crate::number::NumberState;
 use crate::string::{Decoder, Position};

@@ -8,6 +8,9 @@ use crate::grammar::{Cost, Member, Span, WORDS};
 /// With room for this many free characters, a string has more endings than any text could have used up.
 const PLENTY_OF_CHARS: u32 = 2;
 
+/// The same for a number, in free digits.
+pub const PLENTY_OF_DIGITS: u32 = 10;
+
 /// In this many tokens of one free character, a string can be made to differ from all known ones and be closed.
 pub const CHARS_TO_DIFFER: u32 = 5;
 
@@ -84,7 +87,16 @@ impl<'a> Machine<'a> {
                     let fits = budget.is_none_or(|(pricing, allowance)| {
                         self.memory.fits(self.cost(state, &thread, pricing), allowance)
                     });
-                    Outlook::new(fits, !state.is_at_risk())
+                    let has_plenty = |rule: u32, number| {
+                        self.program.numbers[rule as usize].free_digits(number, self.memory.lexeme(state))
+                            >= PLENTY_OF_DIGITS
+                    };
+                    Outlook::new(
+                        fits,
+                        !state.is_at_risk()
+                            || budget.is_none()
+                                && matches!(thread.role, Role::Number { rule, state } if has_plenty(rule, state)),
+                    )
                 }
             });
             if best == Outlook::Certain {

@@ -5,6 +5,7 @@
 //! from one step further on is part of this one, and finds the same way.
 
 use super::outlook::Outlook;
+use super::values::number_is_complete;
 use super::{Machine, Phase, State};
 use crate::grammar::Cost;
 use crate::schema::with_stack;
@@ -14,6 +15,9 @@ const MAX_STEPS: u32 = 200_000;
 
 /// Outside strings: closers, then scalars, then openers, so that short ways come first.
 const SYNTAX: &[u8] = b"]}:,\"0123456789-tfnrueals.[{ ";
+
+/// In a number that cannot end yet, an exponent is the shortest way on if it is one at all.
+const INCOMPLETE_NUMBER: &[u8] = b"e-0123456789.";
 
 struct Search {
     /// The length of the text when the search began.
@@ -43,7 +47,10 @@ impl Machine<'_> {
         let candidates = self.candidates(&state);
         let in_string = matches!(state.phase, Phase::String | Phase::Key);
         let content = (b'a'..=b'~').chain(b' '..b'a').chain((0x80..0xC0).take_while(|_| !state.decoder.is_clean()));
-        let bytes = content.take_while(|_| in_string).chain(SYNTAX.iter().copied().take_while(|_| !in_string));
+        let is_incomplete = state.phase == Phase::Number
+            && !self.threads(&state).iter().any(|thread| number_is_complete(self.program, self.memory, &state, thread));
+        let syntax = if is_incomplete { INCOMPLETE_NUMBER } else { SYNTAX };
+        let bytes = content.take_while(|_| in_string).chain(syntax.iter().copied().take_while(|_| !in_string));
         for byte in bytes.filter(|&byte| candidates.contains(byte)) {
             let Some(steps_left) = search.steps_left.checked_sub(1) else { return false };
             search.steps_left = steps_left;

@@ -4,10 +4,7 @@
 use super::trie::{Below, Node, Trie};
 use crate::grammar::Cost;
 use crate::machine::gap::Gap;
-use crate::machine::{ByteSet, Machine, Phase, Role, State};
-
-/// With this many more free digits, a number has more endings than any text could have used up.
-const PLENTY_OF_DIGITS: u32 = 10;
+use crate::machine::{ByteSet, Machine, PLENTY_OF_DIGITS, Phase, Role, State};
 
 /// Takes the values that a walk finds.
 pub trait Sink {

@@ -56,8 +56,9 @@ impl<'a> Lowering<'a> {
             for (case, way) in cases.iter().flat_map(|case| ways.iter().map(move |way| (case, way))) {
                 combined.extend(self.reader.intersect_objects(case, way)?);
             }
-            if combined.len() > MAX_WITNESS_CASES.max(ways.len()) {
-                combined.truncate(MAX_WITNESS_CASES.max(ways.len()));
+            let most = self.reader.afford(MAX_WITNESS_CASES.max(ways.len()));
+            if combined.len() > most {
+                combined.truncate(most);
                 self.reader.narrow(TOO_MANY_CASES);
             }
             cases = combined;

@@ -33,7 +33,7 @@ impl Product {
             }
         }
         reader.charge(4 * (shapes.len() + a.len() * b.len()))?;
-        let most = MAX_SHAPES.max(a.len() + b.len());
+        let most = reader.afford(MAX_SHAPES).max(a.len() + b.len());
         for (a, b) in a.iter().flat_map(|a| b.iter().map(move |b| (a, b))) {
             shapes.extend(intersect(reader, a, b)?);
             if shapes.len() > most {

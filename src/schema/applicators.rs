@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
             }
         }
         if !self.are_apart(&values, rival, 2)? {
-            let most = MAX_WAYS_TO_DIFFER.max(values.objects.len());
+            let most = self.afford(MAX_WAYS_TO_DIFFER).max(values.objects.len());
             let others = self.expand(term.negate())?;
             values = self.intersect(&values, &others)?;
             if values.objects.len() > most {

@@ -205,6 +205,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// How many of `cases` to keep. Once a schema has taken a good part of the work limit, it is narrowed to fewer,
+    /// so that it still compiles.
+    pub fn afford(&self, cases: usize) -> usize {
+        if self.limits.work - self.work_left < self.limits.work / 16 { cases } else { cases.div_ceil(32) }
+    }
+
     pub fn refuse(&self, kind: ErrorKind, message: impl Into<String>) -> Stop {
         self.documents.error(kind, self.current, message).into()
     }

@@ -100,6 +100,6 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { schema_bytes: 16 << 20, nesting: 512, work: 20_000_000, pattern_states: 100_000, cache_bytes: 256 << 20 }
+        Self { schema_bytes: 16 << 20, nesting: 512, work: 30_000_000, pattern_states: 100_000, cache_bytes: 256 << 20 }
     }
 }

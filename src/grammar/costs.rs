@@ -124,7 +124,8 @@ impl Costs {
     /// The costs of a finished program.
     pub fn of(program: &Program, tariff: &dyn Tariff) -> Self {
         let mut costs = Self::of_scalars(program, tariff);
-        while costs.improve(program) {}
+        // Costs that have not settled are too high, but can still be achieved.
+        _ = (0..program.most_passes).all(|_| costs.improve(program));
         costs
     }
 
@@ -132,13 +133,11 @@ impl Costs {
     pub(super) fn of_scalars(program: &Program, tariff: &dyn Tariff) -> Self {
         let punctuation = Punctuation::new(tariff, program.whitespace);
         let words = WORDS.map(|(word, bit)| (tariff.raw(word), bit));
+        let string = |rule| punctuation.quoted(tariff.rest_of_string(rule, Position::START, Decoder::default()));
+        let strings: Vec<Cost> = program.strings.iter().map(string).collect();
         let scalar = |rule: &Rule| match *rule {
             Rule::Number(index) => Cost(program.numbers[index as usize].finish_cost(NumberState::START, b"")),
-            Rule::String(index) => punctuation.quoted(tariff.rest_of_string(
-                &program.strings[index as usize],
-                Position::START,
-                Decoder::default(),
-            )),
+            Rule::String(index) => strings[index as usize],
             Rule::Literals(index) => {
                 // Any one will do, so a few of the shortest are enough to price.
                 let literals = &program.literals[index as usize];

@@ -82,6 +82,7 @@ impl<'a> Lowering<'a> {
             self.program.nodes[node as usize].rules.extend(rules);
         }
         self.prune()?;
+        self.reader.charge(1)?;
         Ok((self.program, self.reader.report()))
     }
 
@@ -92,7 +93,7 @@ impl<'a> Lowering<'a> {
         }
         // Only complements are sorted, since the order of the others is the order of their keys.
         terms.sort_by_key(|term| term.is_negated().then_some(*term));
-        self.reader.charge(2 + terms.len())?;
+        self.reader.charge(2 + terms.len() * (1 + terms.len() / 64))?;
         if let Some(&node) = self.by_terms.get(&terms) {
             return Ok(node);
         }
@@ -136,10 +137,12 @@ impl<'a> Lowering<'a> {
     }
 
     fn number(&mut self, set: &NumberSet) -> Result<std::ops::Range<u32>> {
+        self.reader.charge(set.step_weight() + set.list_weight())?;
         if !self.numbers.contains_key(set) {
+            self.reader.charge(16 * set.list_weight())?;
             let rules =
                 NumberRule::compile(set).map_err(|error| self.reader.refuse(ErrorKind::Limit, error.to_string()))?;
-            self.reader.charge(64 * rules.len())?;
+            self.reader.charge(rules.iter().map(NumberRule::weight).sum())?;
             let start = self.program.numbers.len() as u32;
             self.program.numbers.extend(rules);
             self.numbers.insert(set.clone(), start..self.program.numbers.len() as u32);
@@ -152,7 +155,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn string(&mut self, shape: &StringShape<'a>) -> Result<Option<Rule>> {
-        self.reader.charge(shape.literals.as_ref().map_or(0, |literals| literals.len()))?;
+        self.reader.charge(2 * shape.weight())?;
         if let Some(&rule) = self.strings.get(shape) {
             return Ok(rule);
         }

@@ -16,6 +16,7 @@ impl<'a> Lowering<'a> {
             return Ok(None);
         }
         let unique = shape.unique == Some(true) && shape.length.max > 1;
+        self.reader.charge(shape.weight())?;
         let mut clauses = shape.contains.clone();
         for clause in &mut clauses {
             if clause.counts.min > clause.counts.max {
@@ -37,6 +38,7 @@ impl<'a> Lowering<'a> {
             self.reader.narrow("arrays are left out, as `contains` would count too many matches");
             return Ok(None);
         }
+        self.reader.charge((edges as usize).saturating_mul(8 + shape.item_steps()))?;
         let tallies = tallies as u32;
         let must_reserve = unique && (shape.length.min > 1 || !clauses.is_empty());
         let mut states = Vec::with_capacity(tallies as usize * (prefix + 1));
@@ -44,6 +46,7 @@ impl<'a> Lowering<'a> {
             let item = shape.item(index);
             let mut rivals = if index < prefix { 0 } else { shape.length.min.saturating_sub(1) };
             for earlier in (0..index).take_while(|_| must_reserve && index < prefix) {
+                self.reader.charge(shape.item_steps())?;
                 let both = [item.as_slice(), &shape.item(earlier)].concat();
                 rivals += u32::from(!self.reader.no_value_fits(&both, 2)?);
             }

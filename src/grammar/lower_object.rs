@@ -78,6 +78,7 @@ impl<'a> Lowering<'a> {
     ) -> Result<Vec<ObjectShape<'a>>> {
         let mut ways = Vec::new();
         let mut any_key = Formula::FALSE;
+        self.reader.charge(8 * keys.len())?;
         for key in keys.iter().filter(|key| !key.terms.contains(&Term::NEVER)) {
             let mut fits = self.is_named(&[witness.name], key.name)?;
             for test in &witness.tests {
@@ -166,7 +167,8 @@ impl<'a> Lowering<'a> {
             .enumerate()
             .map(|(rank, (name, declared, need))| Key { name, rank, declared, need, terms: Terms::new() })
             .collect();
-        self.reader.charge(16 + keys.len() * (4 + shape.groups.len()))?;
+        let (names, groups) = (text_steps(keys.iter().map(|key| key.name)), shape.groups.len());
+        self.reader.charge(16 + 4 * names + keys.len() * groups * (1 + groups / 64) / 2)?;
         keys.sort_unstable_by_key(|key| (key.name, key.rank));
         keys.dedup_by(|later, first| {
             if later.name == first.name {
@@ -202,6 +204,7 @@ impl<'a> Lowering<'a> {
             return Ok(true);
         }
         let values = self.reader.expand_all(names)?;
+        self.reader.charge(2 * values.strings.len())?;
         for shape in &values.strings {
             if let Some(both) = self.reader.intersect_strings(shape, &StringShape::of_literals(vec![key]))?
                 && !self.reader.literals(&both)?.is_empty()
@@ -252,9 +255,11 @@ impl<'a> Lowering<'a> {
                 let rule = &self.program.strings[key as usize];
                 let mut key_lengths = Vec::new();
                 if wanted > 0 && is_counted {
+                    self.reader.charge(keys.iter().map(|name| rule.steps_to_match(name)).sum::<usize>() + keys.all().len() as usize / 8)?;
                     let taken = keys.iter().filter(|name| rule.matches(name)).count();
                     self.reader.charge(16 * (taken + wanted))?;
-                    key_lengths.extend(rule.sample_lengths(taken + wanted).into_iter().skip(taken));
+                    let lengths = self.reader.counted(|work| rule.sample_lengths(taken + wanted, work))?;
+                    key_lengths.extend(lengths.into_iter().skip(taken));
                 }
                 if witness.is_some() && key_lengths.len() < wanted {
                     self.reader.narrow(

@@ -321,6 +321,13 @@ impl ObjectRule {
         cost
     }
 
+    /// The steps that pricing the rule takes.
+    pub(super) fn pricing_steps(&self) -> usize {
+        let regions = self.witnesses.iter().flatten().chain(&self.others).map(|region| 1 + region.key_lengths.len());
+        let decisions = self.presence.as_ref().map_or(0, |presence| presence.decisions.len());
+        8 + self.values.len() + regions.sum::<usize>() + decisions
+    }
+
     pub fn memory_bytes(&self) -> usize {
         let regions = self.others.len() + self.witnesses.iter().map(Vec::len).sum::<usize>();
         size_of::<Self>()

@@ -2,7 +2,7 @@
 
 use super::lower::Lowering;
 use super::variety::Survey;
-use super::{Cost, Costs, Node, NodeId, Program, Rule, Tariff, WORDS, bits};
+use super::{Cost, Costs, Node, NodeId, ObjectRule, Program, Rule, Tariff, WORDS, bits};
 use crate::error::ErrorKind;
 use crate::report::NoteKind;
 use crate::schema::{Result, Stop};
@@ -21,7 +21,7 @@ impl Tariff for Bytes {
     }
 
     fn rest_of_string(&self, rule: &StringRule, _: Position, _: Decoder) -> Cost {
-        rule.sample_lengths(1).first().map_or(Cost::NEVER, |&length| Cost(length))
+        Cost(rule.witness_length())
     }
 }
 
@@ -48,10 +48,12 @@ impl Lowering<'_> {
         let has_reserves = edges().any(|edge| edge.needs_values > 0);
         let size = self.program.nodes.len()
             + edges().count()
-            + self.program.objects.iter().map(|rule| 8 + rule.values.len()).sum::<usize>();
+            + self.program.objects.iter().map(ObjectRule::pricing_steps).sum::<usize>();
         let mut costs = Costs::of_scalars(&self.program, if has_reserves { &Bytes } else { &Flat });
+        // The token budget's costs may take as many passes as could have been made here.
+        self.program.most_passes = self.reader.limits.work / size.div_ceil(2);
         loop {
-            self.reader.charge(size / 2)?;
+            self.reader.charge(size.div_ceil(2))?;
             if !(costs.improve(&self.program)
                 || has_reserves && self.find_reserves(&costs)?
                 || self.strict && self.reopen(&mut costs))

@@ -2,6 +2,7 @@
 
 use super::prune::Bytes;
 use super::{Cost, Costs, NodeId, Program, Rule, Tariff, WORDS, bits};
+use crate::pattern::Work;
 
 /// Nested values are varied down to this depth.
 const MAX_DEPTH: u32 = 4;
@@ -78,13 +79,11 @@ impl Survey<'_> {
             Rule::Number(index) => {
                 (0, of_lengths(&self.program.numbers[index as usize].sample_lengths(wanted as usize), 0))
             }
-            Rule::String(index) => {
-                (1, of_lengths(&self.program.strings[index as usize].sample_lengths(wanted as usize), 2))
-            }
+            Rule::String(index) => (1, of_lengths(&self.string_lengths(index, wanted as usize), 2)),
             Rule::Literals(index) => {
                 let mut lengths: Vec<u32> =
                     self.program.literals[index as usize].iter().map(|text| Bytes.content(text).0).collect();
-                self.steps += lengths.len();
+                self.steps += self.program.literals[index as usize].memory_bytes() / 8;
                 lengths.sort_unstable();
                 lengths.truncate(wanted as usize);
                 (1, of_lengths(&lengths, 2))
@@ -92,6 +91,14 @@ impl Survey<'_> {
             Rule::Array(index) => (2, self.array(index as usize, wanted, depth)),
             Rule::Object(index) => (3, self.object(index as usize, wanted, depth)),
         }
+    }
+
+    fn string_lengths(&mut self, rule: u32, wanted: usize) -> Vec<u32> {
+        let allowed = self.max_steps.saturating_sub(self.steps);
+        let mut work = Work(allowed);
+        let lengths = self.program.strings[rule as usize].sample_lengths(wanted, &mut work);
+        self.steps += allowed - work.0;
+        lengths
     }
 
     /// Varies the items from the first on, and counts each length at which the array may end.
@@ -141,7 +148,7 @@ impl Survey<'_> {
         let is_loose = rule.size == Default::default();
         let mut keys: Vec<u32> =
             (0..rule.keys.all().end).filter(|&key| prices.members[key as usize].is_possible()).collect();
-        self.steps += keys.len();
+        self.steps += rule.pricing_steps();
         keys.retain(|&key| bits::get(&rule.required, key) || is_loose && !rule.is_conditional(key));
         keys.sort_by_key(|&key| (!bits::get(&rule.required, key), prices.members[key as usize]));
         for key in keys {
@@ -164,7 +171,7 @@ impl Survey<'_> {
             if all.count >= wanted || self.steps > self.max_steps {
                 break;
             }
-            if let Some(&length) = self.program.strings[region.key as usize].sample_lengths(needed).get(needed - 1) {
+            if let Some(&length) = self.string_lengths(region.key, needed).get(needed - 1) {
                 let punctuation = &self.costs.punctuation;
                 let member = punctuation.next_key
                     + Cost(length)

@@ -48,6 +48,11 @@ impl Decimal {
         (self.is_integer() && !self.negative).then(|| (0..self.point as usize).fold(0, push))
     }
 
+    /// What its length in plain digits adds to the work of handling it.
+    pub(super) fn weight(&self) -> usize {
+        (self.digits.len() + self.point.unsigned_abs() as usize) / 16
+    }
+
     fn new(negative: bool, mut digits: SmallVec<[u8; 24]>, point: i32) -> Self {
         while digits.last() == Some(&b'0') {
             digits.pop();

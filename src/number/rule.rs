@@ -82,6 +82,11 @@ impl NumberRule {
         stretches.map(rule).collect()
     }
 
+    /// A measure of the work and memory that making it took, a list's values aside.
+    pub fn weight(&self) -> usize {
+        if let Kind::Lattice(lattice) = &self.0 { 512 + 64 * lattice.places() as usize } else { 320 }
+    }
+
     /// Which values are lost, if any are beyond what the spelling rules leave out.
     pub fn narrowed(&self) -> Option<&'static str> {
         matches!(&self.0, Kind::Lattice(lattice) if lattice.narrowed)

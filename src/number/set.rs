@@ -63,6 +63,29 @@ impl NumberSet {
         *self == Self::any()
     }
 
+    /// A measure of the work of copying the set's bounds and steps, or of testing one value against them.
+    pub fn step_weight(&self) -> usize {
+        let steps = self.multiples.iter().chain(&self.non_multiples);
+        let bounds = self.bounds.lower.iter().chain(&self.bounds.upper);
+        steps.map(|step| if step.digits() == b"1" { 1 } else { 4 + step.weight() }).sum::<usize>()
+            + bounds.map(|bound| bound.value.weight()).sum::<usize>()
+    }
+
+    /// A measure of the work of copying the listed values, or of writing them out.
+    pub fn list_weight(&self) -> usize {
+        match &self.listed {
+            Listed::Nothing => 0,
+            Listed::Only(values) | Listed::Except(values) => values.iter().map(|value| 1 + value.weight()).sum(),
+        }
+    }
+
+    /// A measure of the work of [`intersect`](Self::intersect).
+    pub fn intersection_weight(&self, other: &Self) -> usize {
+        let steps = |set: &Self| set.multiples.len() + set.non_multiples.len();
+        let tests = 1 + steps(self).min(steps(other)) + self.multiples.len() + self.list_weight() + other.list_weight();
+        tests.saturating_mul(2 + self.step_weight() + other.step_weight())
+    }
+
     /// Whether `value` is a member.
     pub fn contains(&self, value: &Decimal) -> bool {
         let listed = match &self.listed {

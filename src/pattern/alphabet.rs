@@ -84,6 +84,11 @@ impl Alphabet {
         self.examples.len() as u32
     }
 
+    /// The number of runs of characters that have one symbol.
+    pub fn run_count(&self) -> usize {
+        self.runs.len()
+    }
+
     /// The symbol that holds `c`.
     #[inline]
     pub fn symbol(&self, c: char) -> Symbol {

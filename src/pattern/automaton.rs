@@ -49,21 +49,42 @@ pub struct Distance {
 impl Automaton {
     /// The texts that match every pattern, or do not where its flag is true. `None` if there is no such text.
     pub fn build(terms: &[(Pattern, bool)], max_states: usize) -> Result<Option<Automaton>, PatternError> {
+        Automaton::build_counted(terms, max_states).0
+    }
+
+    /// As [`Automaton::build`], with the steps that it took, which may be many for a small result or none.
+    pub fn build_counted(
+        terms: &[(Pattern, bool)],
+        max_states: usize,
+    ) -> (Result<Option<Automaton>, PatternError>, usize) {
         let max_states = max_states.min(1 << 22);
-        let mut work = Work(max_states.max(1024) * WORK_PER_STATE);
-        let mut nfa = Nfa::new(max_states.max(1024) * 4);
+        let allowed = max_states.max(1024) * WORK_PER_STATE;
+        let (mut work, mut nfa) = (Work(allowed), Nfa::new(max_states.max(1024) * 4));
+        let built = Automaton::build_from(&mut nfa, terms, max_states, &mut work);
+        (built, allowed - work.0 + 4 * nfa.size())
+    }
+
+    fn build_from(
+        nfa: &mut Nfa,
+        terms: &[(Pattern, bool)],
+        max_states: usize,
+        work: &mut Work,
+    ) -> Result<Option<Automaton>, PatternError> {
         let roots = terms.iter().map(|(pattern, negated)| Ok((nfa.add_search(pattern.node())?, *negated)));
         let roots = roots.collect::<Result<Vec<_>, PatternError>>()?;
-        let (alphabet, classes) = Alphabet::new(&nfa.classes, &mut work)?;
-        let mut graph = product::intersect(&nfa, &classes, alphabet.size(), &roots, max_states, &mut work)?.trim();
+        let (alphabet, classes) = Alphabet::new(&nfa.classes, work)?;
+        let mut graph = product::intersect(nfa, &classes, alphabet.size(), &roots, max_states, work)?.trim();
         if graph.len() == 0 {
             return Ok(None);
         }
         if !graph.is_deterministic() {
             let bound = max_states.min(SPARE_STATES + GROWTH * graph.len());
-            if let Some(deterministic) = graph.determinise(bound, Work(work.0.min(bound * WORK_PER_STATE) / 2)) {
+            let allowed = work.0.min(bound * WORK_PER_STATE) / 2;
+            let mut share = Work(allowed);
+            if let Some(deterministic) = graph.determinise(bound, &mut share) {
                 graph = deterministic.trim();
             }
+            work.spend(allowed - share.0)?;
         }
         work.spend(graph.len() * alphabet.size() as usize / 2)?;
         Ok(Some(Automaton::freeze(&graph, alphabet)))
@@ -122,6 +143,11 @@ impl Automaton {
             std::mem::swap(&mut states, &mut next);
         }
         states.iter().any(|&state| self.accepts(state))
+    }
+
+    /// A bound on the steps that [`Automaton::matches`] takes.
+    pub fn steps_to_match(&self, text: &str) -> usize {
+        1 + text.len().saturating_mul(if self.deterministic { 1 } else { self.distances.len() }) / 4
     }
 
     /// The states that `symbol` leads to from `state`.

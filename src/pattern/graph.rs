@@ -150,7 +150,7 @@ impl Graph {
     }
 
     /// The subset construction, or `None` past either bound.
-    pub fn determinise(&self, max_states: usize, mut work: Work) -> Option<Graph> {
+    pub fn determinise(&self, max_states: usize, work: &mut Work) -> Option<Graph> {
         let (mut graph, mut sets) = (Graph::new(self.symbols), Sets::default());
         let (mut gathered, mut targets, mut previous) = (Vec::new(), Vec::new(), Vec::new());
         let mut id = 0;

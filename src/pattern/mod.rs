@@ -24,6 +24,7 @@ use ast::Node;
 pub use automaton::Automaton;
 pub use formats::format;
 pub(crate) use graph::Lists;
+pub use parser::MAX_SIZE;
 pub(crate) use work::Work;
 
 /// Counts below this are cheaper to unroll than to carry beside the automaton.
@@ -56,14 +57,20 @@ enum Source {
 }
 
 impl Pattern {
-    /// A pattern that may match anywhere in the text, as JSON Schema reads it.
+    #[cfg(test)]
     pub fn parse(source: &str) -> Result<Pattern, PatternError> {
-        Ok(Pattern(Arc::new((Source::Search(source.into()), parser::parse(source)?))))
+        Pattern::parse_within(source, &mut Work(MAX_SIZE))
+    }
+
+    /// A pattern that may match anywhere in the text, as JSON Schema reads it. Its size is taken from `size`.
+    pub fn parse_within(source: &str, size: &mut Work) -> Result<Pattern, PatternError> {
+        let node = parser::parse(source, size)?;
+        Ok(Pattern(Arc::new((Source::Search(source.into()), node))))
     }
 
     /// A pattern that must match the whole text.
     pub fn parse_whole(source: &str) -> Result<Pattern, PatternError> {
-        Ok(Pattern::whole(Source::Whole(source.into()), parser::parse(source)?))
+        Ok(Pattern::whole(Source::Whole(source.into()), parser::parse(source, &mut Work(MAX_SIZE))?))
     }
 
     /// Exactly these strings.

@@ -41,13 +41,19 @@ pub struct Nfa {
     /// The class of word characters, if a boundary needs it.
     pub word: Option<ClassId>,
     class_ids: HashMap<CharSet, ClassId>,
+    max_size: usize,
     room: Work,
 }
 
 impl Nfa {
     pub fn new(max_size: usize) -> Nfa {
         let states = vec![State::Match, State::End];
-        Nfa { states, classes: Vec::new(), word: None, class_ids: HashMap::default(), room: Work(max_size) }
+        Nfa { states, classes: Vec::new(), word: None, class_ids: HashMap::default(), max_size, room: Work(max_size) }
+    }
+
+    /// How much of its `max_size` is used.
+    pub fn size(&self) -> usize {
+        self.max_size - self.room.0
     }
 
     /// Adds a search for `node` anywhere in the text, and returns its first state.

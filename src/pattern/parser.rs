@@ -7,13 +7,16 @@ use super::charset::{CharSet, LAST_CODE_POINT};
 use super::{PatternError, Work};
 
 const MAX_NESTING: usize = 64;
-/// Bounds the tree, in characters of source and ranges of Unicode properties.
-const MAX_SIZE: usize = 1 << 20;
+/// Bounds the trees of one automaton, in bytes of source and ranges of Unicode properties.
+pub const MAX_SIZE: usize = 1 << 20;
+
+/// What looking up a Unicode property counts for, beside its ranges.
+const PROPERTY_SIZE: usize = 64;
 
 type Parsed<T> = Result<T, PatternError>;
 
-pub fn parse(source: &str) -> Parsed<Node> {
-    let mut parser = Parser { source, rest: source, size: Work(MAX_SIZE) };
+pub fn parse(source: &str, size: &mut Work) -> Parsed<Node> {
+    let mut parser = Parser { source, rest: source, size };
     parser.size.spend(source.len())?;
     let node = parser.disjunction(0)?;
     if parser.rest.is_empty() { Ok(node) } else { parser.fail("unmatched `)`") }
@@ -22,7 +25,7 @@ pub fn parse(source: &str) -> Parsed<Node> {
 struct Parser<'a> {
     source: &'a str,
     rest: &'a str,
-    size: Work,
+    size: &'a mut Work,
 }
 
 /// What a character or an escape stands for.
@@ -169,7 +172,7 @@ impl<'a> Parser<'a> {
             'w' | 'W' => CharSet::word(),
             's' | 'S' => CharSet::space(),
             'p' | 'P' if self.eat("{") => match CharSet::property(self.until('}')?) {
-                Some(set) => set,
+                Some(set) => self.size.spend(PROPERTY_SIZE).map(|()| set)?,
                 None => return self.fail("unknown Unicode property"),
             },
             _ => return self.character_escape(letter).map(Item::One),

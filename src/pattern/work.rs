@@ -6,8 +6,10 @@ use super::PatternError;
 pub(crate) struct Work(pub usize);
 
 impl Work {
+    /// Takes `steps`, or else all that are left.
     pub fn spend(&mut self, steps: usize) -> Result<(), PatternError> {
-        self.0 = self.0.checked_sub(steps).ok_or(PatternError::TooLarge)?;
-        Ok(())
+        let left = self.0.checked_sub(steps);
+        self.0 = left.unwrap_or(0);
+        left.map(drop).ok_or(PatternError::TooLarge)
     }
 }

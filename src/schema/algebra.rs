@@ -32,7 +32,7 @@ impl Product {
                 shapes.extend_from_slice(own);
             }
         }
-        reader.charge(4 * (shapes.len() + a.len() * b.len()))?;
+        reader.charge(4 * a.len() * b.len())?;
         let most = reader.afford(MAX_SHAPES).max(a.len() + b.len());
         for (a, b) in a.iter().flat_map(|a| b.iter().map(move |b| (a, b))) {
             shapes.extend(intersect(reader, a, b)?);
@@ -50,13 +50,14 @@ impl Product {
 impl<'a> Reader<'a> {
     pub(super) fn intersect(&mut self, a: &Union<'a>, b: &Union<'a>) -> Result<Union<'a>> {
         let narrowed = (a.narrowed | b.narrowed) & a.possible_kinds() & b.possible_kinds();
+        self.charge(a.copy_steps(b.whole) + b.copy_steps(a.whole))?;
         let mut product = Product { wholes: [a.whole, b.whole], narrowed };
         // A lone empty shape costs nothing later, so looking for emptiness pays only among many.
         let prunes = a.arrays.len() * b.arrays.len() > 1 || a.objects.len() * b.objects.len() > 1;
-        let numbers = product.of(self, kind::NUMBER, [&a.numbers, &b.numbers], |_, a, b| Ok(a.intersect(b)))?;
+        let numbers = product.of(self, kind::NUMBER, [&a.numbers, &b.numbers], Self::intersect_numbers)?;
         let strings = product.of(self, kind::STRING, [&a.strings, &b.strings], Self::intersect_strings)?;
         let arrays = product.of(self, kind::ARRAY, [&a.arrays, &b.arrays], |reader, a, b| {
-            let Some(both) = intersect_arrays(a, b) else { return Ok(None) };
+            let Some(both) = reader.intersect_arrays(a, b)? else { return Ok(None) };
             Ok((!(prunes && reader.no_array_fits(&both, 0)?)).then_some(both))
         })?;
         let objects = product.of(self, kind::OBJECT, [&a.objects, &b.objects], |reader, a, b| {
@@ -76,8 +77,15 @@ impl<'a> Reader<'a> {
         Ok(all)
     }
 
+    pub(super) fn intersect_numbers(&mut self, a: &NumberSet, b: &NumberSet) -> Result<Option<NumberSet>> {
+        self.charge(a.intersection_weight(b))?;
+        Ok(a.intersect(b))
+    }
+
     pub fn intersect_strings(&mut self, a: &StringShape<'a>, b: &StringShape<'a>) -> Result<Option<StringShape<'a>>> {
         let Some(length) = a.length.intersect(b.length) else { return Ok(None) };
+        let compared = b.tests.iter().map(Test::weight).sum::<usize>();
+        self.charge((a.tests.len() + b.tests.len()) * (2 + compared) / 2)?;
         let mut tests = a.tests.clone();
         for test in &b.tests {
             match tests.iter().find(|known| known.language == test.language) {
@@ -93,7 +101,7 @@ impl<'a> Reader<'a> {
             (Some(a), Some(b)) => (b, Some(a)),
         };
         // Literals meet lengths and other literals here. Patterns wait until an automaton is needed.
-        self.charge(candidates.len() * (1 + tests.len()))?;
+        self.charge(text_steps(candidates.iter().copied()) * (1 + tests.len()))?;
         let listed = |list: &[&str], text: &str| list.binary_search(&text).is_ok();
         let keeps = |text: &&str| {
             filter.is_none_or(|filter| listed(filter, text))
@@ -111,13 +119,26 @@ impl<'a> Reader<'a> {
         Ok(Some(StringShape { literals: Some(literals), tests, length: Counts::default() }))
     }
 
+    pub(super) fn intersect_arrays(
+        &mut self,
+        a: &ArrayShape<'a>,
+        b: &ArrayShape<'a>,
+    ) -> Result<Option<ArrayShape<'a>>> {
+        self.charge(a.weight() + b.weight())?;
+        let agree = a.unique.zip(b.unique).is_none_or(|(a, b)| a == b);
+        Ok(a.length.intersect(b.length).filter(|_| agree).map(|length| ArrayShape {
+            length,
+            groups: concat_new(&a.groups, &b.groups),
+            contains: concat_new(&a.contains, &b.contains),
+            unique: a.unique.or(b.unique),
+        }))
+    }
+
     pub fn intersect_objects(&mut self, a: &ObjectShape<'a>, b: &ObjectShape<'a>) -> Result<Option<ObjectShape<'a>>> {
         let presence = self.formulas.and(a.presence, b.presence);
         let Some(size) = a.size.intersect(b.size).filter(|_| presence != Formula::FALSE) else { return Ok(None) };
-        let parts = |shape: &ObjectShape| {
-            shape.groups.len() + shape.required.len() + shape.mentioned.len() + shape.witnesses.len()
-        };
-        self.charge(parts(a) + parts(b))?;
+        let pairs = a.groups.len() * b.groups.len() + a.names.len() * b.names.len();
+        self.charge(a.weight() + b.weight() + pairs / 16)?;
         let mut names = a.names.clone();
         b.names.iter().for_each(|&term| conjoin(&mut names, term));
         // A definition reached along many paths must count once, or a chain of diamonds would double at each link.
@@ -147,15 +168,18 @@ impl<'a> Reader<'a> {
         }
         self.charge(all.shape_count())?;
         self.merge_presence(&mut all);
-        merge_numbers(&mut all.numbers);
+        if all.numbers.len() > 1 {
+            self.charge(
+                all.numbers.iter().map(NumberSet::list_weight).sum::<usize>() * all.numbers.len().ilog2() as usize,
+            )?;
+            merge_numbers(&mut all.numbers);
+        }
         if all.strings.iter().filter(|shape| shape.bare_literals().is_some()).nth(1).is_some() {
-            let literals: Vec<_> = all
-                .strings
-                .iter()
-                .filter_map(StringShape::bare_literals)
-                .flat_map(|list| list.iter().copied())
-                .collect();
-            self.charge(literals.len())?;
+            let mut literals = Vec::new();
+            for list in all.strings.iter().filter_map(StringShape::bare_literals) {
+                self.charge(4 * text_steps(list.iter().copied()))?;
+                literals.extend_from_slice(list);
+            }
             all.strings.retain(|shape| shape.bare_literals().is_none());
             all.strings.push(StringShape::of_literals(literals));
         }
@@ -201,18 +225,6 @@ fn merge_numbers(sets: &mut Vec<NumberSet>) {
             return;
         }
     }
-}
-
-pub(super) fn intersect_arrays<'a>(a: &ArrayShape<'a>, b: &ArrayShape<'a>) -> Option<ArrayShape<'a>> {
-    if a.unique.zip(b.unique).is_some_and(|(a, b)| a != b) {
-        return None;
-    }
-    Some(ArrayShape {
-        length: a.length.intersect(b.length)?,
-        groups: concat_new(&a.groups, &b.groups),
-        contains: concat_new(&a.contains, &b.contains),
-        unique: a.unique.or(b.unique),
-    })
 }
 
 /// `a`, then what `b` adds to it.

@@ -88,6 +88,7 @@ impl<'a> Reader<'a> {
             Part::OneOf(ref terms) => {
                 let mut ways = vec![self.owned(&negated(terms))?];
                 for (index, &first) in terms.iter().enumerate() {
+                    self.charge(terms.len() - index)?;
                     for &second in &terms[index + 1..] {
                         if !self.no_value_fits(&[first, second], 2)? {
                             ways.push(self.owned(&[first, second])?);
@@ -103,7 +104,7 @@ impl<'a> Reader<'a> {
 
     pub(super) fn owned(&mut self, terms: &[Term]) -> Result<Union<'a>> {
         let values = self.expand_all(terms)?;
-        self.charge(4 * values.shape_count())?;
+        self.charge(values.copy_steps(kind::ALL))?;
         Ok(Rc::unwrap_or_clone(values))
     }
 
@@ -152,7 +153,7 @@ impl<'a> Reader<'a> {
 
     /// `values` without those of `term`, whose expansion is `rival`. Most need only a proof that they are apart.
     fn subtract(&mut self, mut values: Union<'a>, term: Term, rival: &Union<'a>) -> Result<Union<'a>> {
-        self.charge(1)?;
+        self.charge(2 + values.objects.len())?;
         let mut apart = Union::default();
         if (rival.whole | rival.narrowed) & kind::OBJECT == 0 {
             for shape in std::mem::take(&mut values.objects) {
@@ -165,7 +166,7 @@ impl<'a> Reader<'a> {
             let others = self.expand(term.negate())?;
             values = self.intersect(&values, &others)?;
             if values.objects.len() > most {
-                self.keep_simplest(&mut values, most);
+                self.keep_simplest(&mut values, most)?;
             }
         }
         values.objects.splice(..0, apart.objects);
@@ -173,7 +174,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Keeps the objects that least need a key which they do not declare.
-    fn keep_simplest(&mut self, values: &mut Union<'a>, count: usize) {
+    fn keep_simplest(&mut self, values: &mut Union<'a>, count: usize) -> Result<()> {
+        for shape in &values.objects {
+            let declared: usize = shape.groups.iter().map(|group| 1 + group.properties.len()).sum();
+            self.charge(declared * shape.required.len() / 32)?;
+        }
         values.objects.sort_by_cached_key(|shape| {
             let declared = shape.groups.iter().filter(|group| group.evaluates).flat_map(|group| group.properties);
             let foreign = shape.required.iter().filter(|&&(_, need)| need == Need::Foreign);
@@ -183,6 +188,7 @@ impl<'a> Reader<'a> {
         values.objects.truncate(count);
         values.narrowed |= kind::OBJECT;
         self.narrow(TOO_MANY_CASES);
+        Ok(())
     }
 }
 

@@ -17,9 +17,11 @@ impl<'a> Reader<'a> {
             result = self.intersect(&result, &Union { strings: break_string(shape), ..others(kind::STRING) })?;
         }
         for shape in &union.arrays {
+            self.charge(shape.groups.iter().map(|group| group.prefix.len().saturating_pow(2) / 16).sum())?;
             result = self.intersect(&result, &Union { arrays: self.break_array(shape), ..others(kind::ARRAY) })?;
         }
         for shape in &union.objects {
+            self.charge(shape.weight() + shape.groups.iter().map(|group| 16 * group.properties.len()).sum::<usize>())?;
             let objects = self.break_object(shape);
             result = self.intersect(&result, &Union { objects, ..others(kind::OBJECT) })?;
         }

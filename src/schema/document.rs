@@ -54,6 +54,8 @@ struct Entry<'a> {
     key: &'a str,
     parent: Option<Place>,
     depth: u32,
+    /// The bytes in the keys from the root to here.
+    path_bytes: usize,
     children: Option<Children>,
 }
 
@@ -81,7 +83,14 @@ impl<'a> Documents<'a> {
         let pointer = if uri.is_empty() { String::new() } else { format!("{uri}#") };
         let value: &RawValue = serde_json::from_str(text)
             .map_err(|error| SchemaError::new(ErrorKind::Syntax, pointer, format!("not valid JSON: {error}")))?;
-        self.entries.push(Entry { text: value.get(), key: uri, parent: None, depth: 0, children: None });
+        self.entries.push(Entry {
+            text: value.get(),
+            key: uri,
+            parent: None,
+            depth: 0,
+            path_bytes: uri.len(),
+            children: None,
+        });
         Ok(Place(self.entries.len() as u32 - 1))
     }
 
@@ -168,10 +177,9 @@ impl<'a> Documents<'a> {
                 let message = format!("nested deeper than the `nesting` limit of {}", self.max_nesting);
                 return Err(self.error(ErrorKind::Limit, place, message));
             }
-            self.scan_budget = self.scan_budget.checked_sub(text.len()).ok_or_else(|| {
-                self.error(ErrorKind::Limit, place, "too large for its depth to read within the `work` limit")
-            })?;
+            self.spend(place, text.len())?;
             let opened = serde_json::Deserializer::from_str(text).deserialize_any(Opener { documents: self, place });
+            self.spend(place, (self.entries.len() - first as usize) * size_of::<Entry>())?;
             opened.map_err(|_| self.invalid(place, LONE_SURROGATE))?;
         }
         let children = Children(first..self.entries.len() as u32);
@@ -179,9 +187,17 @@ impl<'a> Documents<'a> {
         Ok(children)
     }
 
+    /// Counts `bytes` that are scanned or stored for `place`.
+    pub fn spend(&mut self, place: Place, bytes: usize) -> Result<(), SchemaError> {
+        let left = self.scan_budget.checked_sub(bytes);
+        self.scan_budget =
+            left.ok_or_else(|| self.error(ErrorKind::Limit, place, "too large to read within the `work` limit"))?;
+        Ok(())
+    }
+
     fn push_child(&mut self, parent: Place, key: &'a str, text: &'a str) {
-        let depth = self.entry(parent).depth + 1;
-        self.entries.push(Entry { text, key, parent: Some(parent), depth, children: None });
+        let (depth, path_bytes) = (self.entry(parent).depth + 1, self.entry(parent).path_bytes + key.len());
+        self.entries.push(Entry { text, key, parent: Some(parent), depth, path_bytes, children: None });
     }
 
     /// Of two members with one key the later wins, as in most JSON readers.
@@ -205,6 +221,11 @@ impl<'a> Documents<'a> {
     pub fn position(&self, place: Place) -> (Place, *const u8) {
         let root = std::iter::successors(Some(place), |&place| self.parent(place)).last().unwrap_or(place);
         (root, self.text(place).as_ptr())
+    }
+
+    /// The steps that it takes to write the [`pointer`](Self::pointer).
+    pub fn pointer_steps(&self, place: Place) -> usize {
+        2 * self.entry(place).depth as usize + self.entry(place).path_bytes / 8
     }
 
     pub fn pointer(&self, place: Place) -> String {

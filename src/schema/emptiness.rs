@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::algebra::intersect_arrays;
 use super::formula::Formula;
 use super::shape::*;
 use super::{Reader, Result, Stop};
@@ -46,6 +45,9 @@ impl<'a> Reader<'a> {
             let mut best = 0;
             for key in [None].into_iter().chain(required.take(COMPARED_IN_PAIRS).map(|&(name, _)| Some(name))) {
                 let found = branches.iter().map(|branch| self.tags(branch, key)).collect::<Result<Vec<_>>>()?;
+                for own in found.iter().flatten() {
+                    self.charge(text_steps(own.iter().copied()))?;
+                }
                 let distinct = found.iter().flatten().collect::<HashSet<_>>().len();
                 if distinct > best {
                     (best, tags) = (distinct, found);
@@ -89,6 +91,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn no_value_fits(&mut self, terms: &[Term], depth: u32) -> Result<bool> {
+        self.charge(terms.len() * terms.len() / 64)?;
         if terms.iter().any(|&term| term == Term::NEVER || terms.contains(&term.negate())) {
             return Ok(true);
         }
@@ -122,16 +125,20 @@ impl<'a> Reader<'a> {
             return Ok(false);
         }
         self.charge(2 * (a.numbers.len() * b.numbers.len() + a.strings.len() * b.strings.len()))?;
-        if a.numbers.iter().any(|a| b.numbers.iter().any(|b| a.intersect(b).is_some())) {
-            return Ok(false);
+        for (a, b) in a.numbers.iter().flat_map(|a| b.numbers.iter().map(move |b| (a, b))) {
+            if self.intersect_numbers(a, b)?.is_some() {
+                return Ok(false);
+            }
         }
         for (a, b) in a.strings.iter().flat_map(|a| b.strings.iter().map(move |b| (a, b))) {
             if self.intersect_strings(a, b)?.is_some() {
                 return Ok(false);
             }
         }
-        for both in a.arrays.iter().flat_map(|a| b.arrays.iter().filter_map(|b| intersect_arrays(a, b))) {
-            if !self.no_array_fits(&both, depth - 1)? {
+        for (a, b) in a.arrays.iter().flat_map(|a| b.arrays.iter().map(move |b| (a, b))) {
+            if let Some(both) = self.intersect_arrays(a, b)?
+                && !self.no_array_fits(&both, depth - 1)?
+            {
                 return Ok(false);
             }
         }
@@ -150,6 +157,7 @@ impl<'a> Reader<'a> {
         depth: u32,
     ) -> Result<bool> {
         for other in others {
+            self.charge(1)?;
             let Some(both) = self.intersect_objects(shape, other)? else { continue };
             // A tag on any key is found before a deep look at the first key.
             if !(self.no_object_fits(&both, 0)? || depth > 0 && self.no_object_fits(&both, depth)?) {
@@ -161,7 +169,7 @@ impl<'a> Reader<'a> {
 
     pub(super) fn no_array_fits(&mut self, shape: &ArrayShape<'a>, depth: u32) -> Result<bool> {
         let needed = (shape.length.min as usize).min(shape.prefix_len() + 1);
-        self.charge(4 + needed)?;
+        self.charge(4 + (needed + shape.contains.len()) * shape.item_steps())?;
         for index in 0..needed {
             if self.no_value_fits(&shape.item(index), depth)? {
                 return Ok(true);
@@ -202,6 +210,7 @@ impl<'a> Reader<'a> {
             }
             let Some(decision) = self.formulas.decision(formula).filter(|_| visited.insert(formula)) else { continue };
             let key = self.formulas.key_name(decision.key);
+            self.charge(2 + text_steps([key]) * shape.required.len() / 16)?;
             if !self.member(shape, key)?.contains(&Term::NEVER) {
                 pending.push(decision.present);
             }
@@ -216,7 +225,7 @@ impl<'a> Reader<'a> {
     pub fn member(&mut self, shape: &ObjectShape<'a>, key: &str) -> Result<Terms> {
         let mut terms = Terms::new();
         for group in &shape.groups {
-            self.charge(1 + group.properties.len() / 16)?;
+            self.charge(1 + text_steps([key]) * (group.properties.len() + terms.len()) / 32)?;
             let declared = group.properties.iter().find(|&&(name, _)| name == key).map(|&(_, term)| term);
             self.add_member_terms(group, key, declared, &mut terms)?;
         }

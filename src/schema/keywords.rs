@@ -110,12 +110,14 @@ impl<'a> Reader<'a> {
         let mut scope = scope;
         if self.tracks_scope {
             let mut anchors = self.scopes[scope as usize].clone();
-            for &(name, place) in self.references.dynamic_anchors(&mut self.documents, resource)? {
+            let defined = self.references.dynamic_anchors(&mut self.documents, resource)?.to_vec();
+            let names = text_steps(anchors.iter().chain(&defined).map(|&(name, _)| name));
+            self.charge((self.scopes.len() + defined.len()).saturating_mul(1 + names / 8))?;
+            for (name, place) in defined {
                 if anchors.iter().all(|&(known, _)| known != name) {
                     anchors.push((name, place));
                 }
             }
-            self.charge(self.scopes.len() + anchors.len() * anchors.len())?;
             scope = self.scopes.iter().position(|known| *known == anchors).unwrap_or_else(|| {
                 self.scopes.push(anchors);
                 self.scopes.len() - 1
@@ -124,6 +126,7 @@ impl<'a> Reader<'a> {
         let only_ref = draft.ignores_ref_siblings() && self.documents.member(schema, "$ref")?.is_some();
         let mut keywords = Keywords::new();
         for member in self.documents.members(schema)? {
+            self.charge(1)?;
             let key = self.documents.key(member);
             match draft.role(key) {
                 Role::Constraint if only_ref && key != "$ref" => {
@@ -156,6 +159,9 @@ impl<'a> Reader<'a> {
         let null = if is_set(self, "nullable") { kind::NULL } else { 0 };
         for &at in keywords {
             let json_type = self.documents.json_type(at);
+            if matches!(json_type, JsonType::String | JsonType::Number) || self.documents.key(at) == "type" {
+                self.charge(self.documents.text(at).len() / 8)?;
+            }
             match self.documents.key(at) {
                 "type" => own.kinds = self.read_type(at, &mut own.numbers)? | null,
                 "enum" => {
@@ -315,6 +321,7 @@ impl<'a> Reader<'a> {
     ) -> Result<()> {
         for member in self.documents.members(at)? {
             let key = self.documents.key(member);
+            self.charge(4 * text_steps([key]))?;
             if self.documents.json_type(member) != JsonType::Array {
                 parts.push(Part::Dependency(key, self.subschema(member, scope)?));
                 continue;
@@ -353,8 +360,9 @@ impl<'a> Reader<'a> {
         let mut union = Union::default();
         let (mut numbers, mut strings) = (Vec::new(), Vec::new());
         for place in places {
-            self.charge(2)?;
             let children = self.documents.children(place)?;
+            let own_bytes = if children.len() == 0 { self.documents.text(place).len() } else { 0 };
+            self.charge(12 + own_bytes / 16 + 4 * children.len())?;
             let count = children.len() as u32;
             match self.documents.json_type(place) {
                 JsonType::Null => union.whole |= kind::NULL,
@@ -413,7 +421,7 @@ impl<'a> Reader<'a> {
             return Err(self.documents.invalid(at, message).into());
         }
         let items = self.documents.items(at)?;
-        self.charge(items.len())?;
+        self.charge(4 * items.len() + self.documents.text(at).len() / 16)?;
         let mut known = foldhash::HashSet::with_capacity_and_hasher(items.len(), Default::default());
         let names = items.map(|item| self.documents.string(item));
         Ok(names

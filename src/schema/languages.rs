@@ -10,23 +10,24 @@ use super::document::Place;
 use super::shape::{Counts, Language, StringShape, Test};
 use super::{Reader, Result};
 use crate::error::ErrorKind;
-use crate::pattern::{self, Automaton, Pattern, PatternError};
+use crate::pattern::{self, Automaton, Pattern, PatternError, Work};
 use crate::string::StringRule;
 
-/// The work counted for each state of an automaton, whether it is built or found, so that refusals repeat.
-const STEPS_PER_STATE: usize = 16;
+/// An automaton's work is counted whether it is built or found, so that refusals repeat. These add to its own count.
+const STEPS_PER_TEST: usize = 256;
+const STEPS_PER_STATE: usize = 8;
 
 /// An automaton, if any string passes, and the lengths that were kept out of it.
 type Built = std::result::Result<(Option<Arc<Automaton>>, Counts), PatternError>;
 
-/// Automata by the text of their tests, bounded in bytes.
-pub struct LanguageCache(Cache<String, Built, Bytes>);
+/// Automata by the text of their tests, with the steps that each took, bounded in bytes.
+pub struct LanguageCache(Cache<String, (Built, usize), Bytes>);
 
 #[derive(Clone)]
 struct Bytes;
 
-impl Weighter<String, Built> for Bytes {
-    fn weight(&self, key: &String, built: &Built) -> u64 {
+impl Weighter<String, (Built, usize)> for Bytes {
+    fn weight(&self, key: &String, (built, _): &(Built, usize)) -> u64 {
         let automaton = built.as_ref().ok().and_then(|(automaton, _)| automaton.as_ref());
         (size_of::<(String, Built)>() + key.len() + automaton.map_or(0, |automaton| automaton.memory_bytes())) as u64
     }
@@ -63,12 +64,13 @@ impl<'a> Reader<'a> {
 
     /// Whether `text` passes `test`. There must be an exact answer, so a pattern without an automaton is refused.
     pub fn passes(&mut self, test: &Test<'a>, text: &str) -> Result<bool> {
-        self.charge(2 + text.len() / 4)?;
+        self.charge(2 + text.len() / 16)?;
         if let Language::Literals(list) = &test.language {
             return Ok(list.binary_search(&text).is_ok() != test.negated);
         }
         let tests = std::slice::from_ref(test);
         let (automaton, length) = self.automaton(tests)?.map_err(|error| self.pattern_refusal(tests, &error))?;
+        self.charge(automaton.as_ref().map_or(0, |automaton| automaton.steps_to_match(text)))?;
         Ok(automaton.is_some_and(|automaton| automaton.matches(text)) && length.contains(text.chars().count()))
     }
 
@@ -77,28 +79,31 @@ impl<'a> Reader<'a> {
         let mut literals = shape.literals.as_deref().unwrap_or_default().to_vec();
         for test in &shape.tests {
             let rule = self.string_rule(&StringShape::of_test(test.clone()))?;
-            self.charge(literals.iter().map(|text| 1 + text.len() / 4).sum())?;
-            literals.retain(|text| rule.as_ref().is_some_and(|rule| rule.matches(text)));
+            let Some(rule) = rule else { return Ok(Vec::new()) };
+            self.charge(literals.iter().map(|text| rule.steps_to_match(text)).sum())?;
+            literals.retain(|text| rule.matches(text));
         }
         Ok(literals)
     }
 
     /// The rule for a shape without literals, if it has a string that can be written.
     pub fn string_rule(&mut self, shape: &StringShape<'a>) -> Result<Option<StringRule>> {
-        let max_work = self.work_left;
-        let rule = match shape.tests.is_empty() {
-            true => StringRule::new(None, shape.length.min, shape.length.max, max_work),
-            false => {
-                self.automaton(&shape.tests)?.and_then(|(automaton, implied)| match implied.intersect(shape.length) {
-                    Some(length) if automaton.is_some() => StringRule::new(automaton, length.min, length.max, max_work),
-                    _ => Ok(None),
-                })
-            }
-        };
+        let is_free = shape.tests.is_empty();
+        let built = if is_free { Ok((None, Counts::default())) } else { self.automaton(&shape.tests)? };
+        let rule = self.counted(|work| {
+            built.and_then(|(automaton, implied)| match implied.intersect(shape.length) {
+                Some(length) if is_free || automaton.is_some() => {
+                    StringRule::new(automaton, length.min, length.max, work)
+                }
+                _ => Ok(None),
+            })
+        })?;
         match rule {
             Ok(rule) => Ok(rule),
             Err(error @ PatternError::Syntax(_)) => Err(self.pattern_refusal(&shape.tests, &error)),
             Err(error) => {
+                // Finding the place parses the patterns again.
+                self.charge(64 * shape.weight())?;
                 let (place, why) = (self.pattern_place(&shape.tests), self.describe(&error));
                 self.note(crate::NoteKind::Narrowed, place, format!("{why}, so no string is written here"));
                 Ok(None)
@@ -112,6 +117,8 @@ impl<'a> Reader<'a> {
     }
 
     fn automaton(&mut self, tests: &[Test<'a>]) -> Result<Built> {
+        let weight: usize = tests.iter().map(Test::weight).sum();
+        self.charge(weight)?;
         for test in tests {
             if let Language::Format(name) = test.language
                 && let Some(lost) = pattern::format(name).and_then(|format| format.narrowed)
@@ -122,18 +129,15 @@ impl<'a> Reader<'a> {
         if let Some(built) = self.languages.own.get(tests) {
             return Ok(built.clone());
         }
+        self.charge(STEPS_PER_TEST * tests.len() + 8 * weight)?;
         let (key, max_states) = (format!("{tests:?}"), self.limits.pattern_states);
-        let built = self.languages.shared.0.get(&key).unwrap_or_else(|| {
+        let (built, steps) = self.languages.shared.0.get(&key).unwrap_or_else(|| {
             let built = build(tests, max_states);
             self.languages.shared.0.insert(key, built.clone());
             built
         });
-        let states = match &built {
-            Ok((automaton, _)) => automaton.as_ref().map_or(0, |automaton| automaton.state_count() as usize),
-            Err(PatternError::TooLarge) => 4 * max_states,
-            Err(_) => 0,
-        };
-        self.charge(STEPS_PER_STATE * (64 * tests.len() + states))?;
+        let automaton = built.as_ref().ok().and_then(|(automaton, _)| automaton.as_ref());
+        self.charge(steps + automaton.map_or(0, |automaton| STEPS_PER_STATE * automaton.state_count() as usize))?;
         self.languages.own.insert(tests.to_vec(), built.clone());
         Ok(built)
     }
@@ -144,7 +148,8 @@ impl<'a> Reader<'a> {
             Language::Pattern(source) => Some(source),
             _ => None,
         });
-        let culprit = patterns.min_by_key(|source| Pattern::parse(source).is_ok());
+        let mut size = Work(pattern::MAX_SIZE);
+        let culprit = patterns.min_by_key(|source| Pattern::parse_within(source, &mut size).is_ok());
         culprit.and_then(|source| self.languages.places.get(source)).copied().unwrap_or(self.current)
     }
 
@@ -172,14 +177,28 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn build(tests: &[Test<'_>], max_states: usize) -> Built {
+/// The automaton, and the steps that it took.
+fn build(tests: &[Test<'_>], max_states: usize) -> (Built, usize) {
+    let mut size = Work(pattern::MAX_SIZE);
+    let (built, steps) = match patterns(tests, &mut size) {
+        Ok((terms, length)) => {
+            let (automaton, steps) = Automaton::build_counted(&terms, max_states);
+            (automaton.map(|automaton| (automaton.map(Arc::new), length)), steps)
+        }
+        Err(error) => (Err(error), 0),
+    };
+    (built, steps + 2 * (pattern::MAX_SIZE - size.0))
+}
+
+/// The pattern of each test, whether it is negated, and the lengths that are kept out of them.
+fn patterns(tests: &[Test<'_>], size: &mut Work) -> std::result::Result<(Vec<(Pattern, bool)>, Counts), PatternError> {
     let mut length = Counts::default();
     let mut terms = Vec::with_capacity(tests.len());
     for test in tests {
         let (pattern, min, max) = match &test.language {
             Language::Literals(list) => (Pattern::literals(list), 0, u32::MAX),
             Language::Pattern(source) => {
-                let pattern = Pattern::parse(source)?;
+                let pattern = Pattern::parse_within(source, size)?;
                 pattern.split_length().filter(|_| !test.negated).unwrap_or((pattern, 0, u32::MAX))
             }
             // To stay out of a format, stay out of everything that might be in it.
@@ -192,5 +211,5 @@ fn build(tests: &[Test<'_>], max_states: usize) -> Built {
         length = Counts { min: length.min.max(min), max: length.max.min(max) };
         terms.push((pattern, test.negated));
     }
-    Ok((Automaton::build(&terms, max_states)?.map(Arc::new), length))
+    Ok((terms, length))
 }

@@ -35,6 +35,7 @@ use self::references::References;
 use self::shape::{Source, Term, Union, kind};
 use crate::error::{ErrorKind, SchemaError};
 use crate::options::{Dialect, Limits, Options};
+use crate::pattern::Work;
 use crate::report::{Note, NoteKind, Report};
 
 /// Why reading stopped.
@@ -52,8 +53,8 @@ impl From<SchemaError> for Stop {
 
 pub type Result<T> = std::result::Result<T, Stop>;
 
-/// How many bytes can be skipped over in one step of work.
-const BYTES_PER_STEP: usize = 32;
+/// How many bytes of JSON may be scanned for each step of the work limit.
+const BYTES_PER_STEP: usize = 8;
 
 /// Runs one level of a recursion whose depth the input decides.
 pub fn with_stack<T>(run: impl FnOnce() -> T) -> T {
@@ -180,7 +181,7 @@ impl<'a> Reader<'a> {
                 return Err(self.refuse(ErrorKind::Limit, message));
             }
         }
-        self.charge(16)?;
+        self.charge(32)?;
         self.expansions[slot] = Expansion::Started(self.probes);
         let outer = self.current;
         self.current = self.place_of(term).unwrap_or(outer);
@@ -211,6 +212,14 @@ impl<'a> Reader<'a> {
         if self.limits.work - self.work_left < self.limits.work / 16 { cases } else { cases.div_ceil(32) }
     }
 
+    /// Runs something that counts its own steps, and stops early when they run out.
+    pub fn counted<T>(&mut self, run: impl FnOnce(&mut Work) -> T) -> Result<T> {
+        let mut work = Work(self.work_left);
+        let result = run(&mut work);
+        self.work_left = work.0;
+        self.charge(1).map(|()| result)
+    }
+
     pub fn refuse(&self, kind: ErrorKind, message: impl Into<String>) -> Stop {
         self.documents.error(kind, self.current, message).into()
     }
@@ -221,12 +230,16 @@ impl<'a> Reader<'a> {
     }
 
     fn note(&mut self, kind: NoteKind, place: Place, message: impl Into<Cow<'static, str>>) {
-        self.notes.insert((place, kind, message.into()));
+        let message = message.into();
+        // The next charge refuses the schema if its report has grown too large.
+        let steps = 32 + message.len() / 16 + self.documents.pointer_steps(place);
+        let is_new = self.notes.insert((place, kind, message));
+        self.work_left = self.work_left.saturating_sub(if is_new { steps } else { 2 });
     }
 
     pub fn report(&self) -> Report {
         let mut notes: Vec<_> = self.notes.iter().collect();
-        notes.sort_by_key(|&&(place, ..)| self.documents.position(place));
+        notes.sort_by_cached_key(|&&(place, ..)| self.documents.position(place));
         let describe = |(place, kind, message): &(Place, NoteKind, Cow<str>)| Note {
             kind: *kind,
             pointer: self.documents.pointer(*place),

@@ -87,6 +87,7 @@ impl<'a> References<'a> {
             (Some(outer), Some(_)) => self.info(outer).uri.clone(),
             (None, _) => join(DEFAULT_BASE, documents.key(place)),
         };
+        documents.spend(place, 4 * base.len())?;
         let resource = Resource(self.resources.len() as u32);
         let uri = id.map_or_else(|| base.clone(), |id| join(&base, id));
         if outer.is_none() {
@@ -114,6 +115,7 @@ impl<'a> References<'a> {
         let mut resource = self.resource(documents, keyword)?;
         if !address.is_empty() {
             self.index(documents)?;
+            documents.spend(keyword, self.info(resource).uri.len())?;
             resource = *self.by_uri.get(&join(&self.info(resource).uri, address)).ok_or_else(|| {
                 let message =
                     format!("`{reference}` is in another document, which is never fetched; pass it in `documents`");

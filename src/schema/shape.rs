@@ -37,6 +37,11 @@ pub fn conjoin(terms: &mut Terms, term: Term) {
     }
 }
 
+/// The steps that it takes to copy, hash or compare some texts.
+pub fn text_steps<'t>(texts: impl IntoIterator<Item = &'t str>) -> usize {
+    texts.into_iter().map(|text| 1 + text.len() / 32).sum()
+}
+
 /// The types of JSON value, as bits.
 pub mod kind {
     pub const NULL: u8 = 1;
@@ -132,6 +137,15 @@ impl Union<'_> {
     pub fn shape_count(&self) -> usize {
         self.numbers.len() + self.strings.len() + self.arrays.len() + self.objects.len()
     }
+
+    /// The steps that it takes to copy the shapes of `kinds`. Lists of literals are shared, not copied.
+    pub fn copy_steps(&self, kinds: u8) -> usize {
+        let of = |kind: u8, steps: &mut dyn Iterator<Item = usize>| if kinds & kind == 0 { 0 } else { steps.sum() };
+        of(kind::NUMBER, &mut self.numbers.iter().map(|set| 12 + set.step_weight()))
+            + of(kind::STRING, &mut self.strings.iter().map(|shape| 6 + shape.tests.len()))
+            + of(kind::ARRAY, &mut self.arrays.iter().map(|shape| 6 + shape.groups.len() + shape.contains.len()))
+            + of(kind::OBJECT, &mut self.objects.iter().map(|shape| 12 + shape.weight()))
+    }
 }
 
 /// A regular set of strings, by name.
@@ -151,6 +165,14 @@ pub struct Test<'a> {
 }
 
 impl<'a> Test<'a> {
+    /// The steps that it takes to hash or compare it.
+    pub fn weight(&self) -> usize {
+        match &self.language {
+            Language::Pattern(text) | Language::Format(text) => text_steps([*text]),
+            Language::Literals(list) => text_steps(list.iter().copied()),
+        }
+    }
+
     pub fn new(language: Language<'a>, negated: bool) -> Self {
         Self { language, negated }
     }
@@ -173,6 +195,12 @@ impl<'a> StringShape<'a> {
 
     pub fn of_test(test: Test<'a>) -> Self {
         Self { tests: vec![test], ..Self::default() }
+    }
+
+    /// The steps that it takes to hash or compare it.
+    pub fn weight(&self) -> usize {
+        text_steps(self.literals.as_deref().unwrap_or_default().iter().copied())
+            + self.tests.iter().map(Test::weight).sum::<usize>()
     }
 
     /// The literals, where they are all that the shape says.
@@ -211,6 +239,16 @@ pub struct ArrayShape<'a> {
 impl ArrayShape<'_> {
     pub fn prefix_len(&self) -> usize {
         self.groups.iter().map(|group| group.prefix.len()).max().unwrap_or(0)
+    }
+
+    /// The steps that it takes to hash or compare it.
+    pub fn weight(&self) -> usize {
+        self.contains.len() + self.groups.iter().map(|group| 1 + group.prefix.len() / 8).sum::<usize>()
+    }
+
+    /// The steps that [`item`](Self::item) takes.
+    pub fn item_steps(&self) -> usize {
+        1 + self.groups.len() * (1 + self.groups.len() / 64)
     }
 
     pub fn item(&self, index: usize) -> Terms {
@@ -273,6 +311,13 @@ pub struct ObjectShape<'a> {
 }
 
 impl ObjectShape<'_> {
+    /// The steps that it takes to copy or compare it.
+    pub fn weight(&self) -> usize {
+        let names = self.required.iter().map(|&(name, _)| name).chain(self.mentioned.iter().copied());
+        let tests = self.witnesses.iter().flat_map(|witness| &witness.tests).map(Test::weight);
+        self.groups.len() + self.names.len() + text_steps(names) + self.witnesses.len() + tests.sum::<usize>()
+    }
+
     /// Whether it says only which keys are present.
     pub fn is_presence_only(&self) -> bool {
         self.groups.is_empty() && self.names.is_empty() && self.witnesses.is_empty() && self.size == Counts::default()

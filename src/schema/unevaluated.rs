@@ -12,6 +12,7 @@ impl<'a> Reader<'a> {
         let mut cases: Vec<Union> = Vec::new();
         let mut added = 0;
         for branch in std::mem::take(branches) {
+            self.charge(branch.copy_steps(kind::ALL))?;
             let mut evaluating = Union { whole: 0, ..branch.clone() };
             evaluating.remove(kind::NUMBER | kind::STRING);
             evaluating.objects.retain(|shape| shape.groups.iter().any(|group| group.evaluates));
@@ -95,8 +96,10 @@ impl<'a> Reader<'a> {
 
     /// `values` with its whole arrays and objects written as shapes.
     fn shaped(&mut self, values: &Union<'a>) -> Result<Union<'a>> {
-        let names = values.objects.iter().flat_map(|shape| &shape.groups).map(|group| group.properties.len());
-        self.charge(4 * (values.shape_count() + names.sum::<usize>()))?;
+        self.charge(values.copy_steps(kind::ALL) + values.arrays.iter().map(ArrayShape::weight).sum::<usize>())?;
+        for group in values.objects.iter().flat_map(|shape| &shape.groups) {
+            self.charge(4 * text_steps(group.properties.iter().chain(group.patterns).map(|&(name, _)| name)))?;
+        }
         let mut values = values.clone();
         values.arrays.extend((values.whole & kind::ARRAY != 0).then(ArrayShape::default));
         values.objects.extend((values.whole & kind::OBJECT != 0).then(ObjectShape::default));

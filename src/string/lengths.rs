@@ -19,7 +19,7 @@ pub struct Layers {
 
 impl Layers {
     /// The layers for up to `min` missing characters, where `slack` more than those may be written.
-    pub fn new(automaton: &Automaton, min: u32, slack: u32, mut work: Work) -> Result<Layers, PatternError> {
+    pub fn new(automaton: &Automaton, min: u32, slack: u32, work: &mut Work) -> Result<Layers, PatternError> {
         let states = automaton.state_count();
         let words = states.div_ceil(64) as usize;
         let collect = |holds: &dyn Fn(u32) -> bool| {

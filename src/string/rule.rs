@@ -55,7 +55,7 @@ impl StringRule {
         automaton: Option<Arc<Automaton>>,
         min: u32,
         max: u32,
-        max_work: usize,
+        work: &mut Work,
     ) -> Result<Option<StringRule>, PatternError> {
         if min > max {
             return Ok(None);
@@ -77,12 +77,16 @@ impl StringRule {
                 return Err(PatternError::TooLarge);
             }
             let states = automaton.state_count();
+            work.spend(states as usize / 4)?;
             if rule.min > 0 {
-                let layers = Layers::new(&automaton, min, rule.max - min, Work(max_work))?;
+                let layers = Layers::new(&automaton, min, rule.max - min, work)?;
                 rule.layers = Some(layers).filter(|layers| !layers.are_full(states));
             }
             rule.farthest = (0..states).map(|state| automaton.distance(state).lightest_chars).max().unwrap_or(0);
             rule.endless &= (0..states).all(|state| !automaton.successors(state).is_empty());
+            // The token budget walks a witness, and tries every symbol on its way.
+            let witness = (rule.min + automaton.distance(0).lightest_chars) as usize;
+            work.spend(witness * (4 + automaton.alphabet().size() as usize) / 4)?;
             rule.automaton = Some(automaton);
         }
         Ok(rule.is_alive(Position::START).then_some(rule))
@@ -126,6 +130,11 @@ impl StringRule {
     pub fn matches(&self, text: &str) -> bool {
         (self.min as usize..=self.max as usize).contains(&text.chars().count())
             && self.automaton.as_ref().is_none_or(|automaton| automaton.matches(text))
+    }
+
+    /// A bound on the steps that [`StringRule::matches`] takes.
+    pub fn steps_to_match(&self, text: &str) -> usize {
+        self.automaton.as_ref().map_or(text.len() / 32, |automaton| automaton.steps_to_match(text))
     }
 
     /// The automaton, if there is one.

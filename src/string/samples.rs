@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::{Position, StringRule};
-use crate::pattern::{Automaton, ascii_width};
+use crate::pattern::{Automaton, Work, ascii_width};
 
 /// The characters of each [`ascii_width`].
 const WIDTHS: [(char, char); 8] = [
@@ -41,17 +41,28 @@ impl StringRule {
         })
     }
 
-    /// The ascending lengths of `n` distinct short values, or of all if there are fewer.
+    /// The bytes of content in the string that the token budget finishes with, in printable ASCII.
+    pub fn witness_length(&self) -> u32 {
+        if self.automaton().is_none() {
+            return self.missing(Position::START);
+        }
+        let witness = std::iter::successors(self.witness_step(Position::START), |step| self.witness_step(step.1));
+        witness.map(|step| ascii_width(step.0)).sum()
+    }
+
+    /// The ascending lengths of `n` distinct short values; fewer if there are fewer, or if the work runs out.
     ///
     /// A length is in bytes of content, with each control or non-ASCII character counted as its `\u` escape. None is
-    /// below that of the string which the token budget finishes with.
-    pub fn sample_lengths(&self, n: usize) -> Vec<u32> {
+    /// below the [`StringRule::witness_length`].
+    pub fn sample_lengths(&self, n: usize, work: &mut Work) -> Vec<u32> {
         let min = self.missing(Position::START);
         let Some(automaton) = self.automaton_or_any().filter(|_| self.automaton().is_some() || min < PLENTY) else {
             return vec![min; n];
         };
-        let witness = std::iter::successors(self.witness_step(Position::START), |step| self.witness_step(step.1));
-        let floor = witness.map(|step| ascii_width(step.0)).sum();
+        let floor = self.witness_length();
+        if work.spend(floor as usize * (4 + automaton.alphabet().size() as usize) / 4).is_err() {
+            return Vec::new();
+        }
         if n <= 1 {
             return vec![floor; n];
         }
@@ -60,12 +71,17 @@ impl StringRule {
             *spellings.entry((symbol, ascii_width(*range.start()))).or_insert(0) += range.size_hint().0;
         }
 
+        _ = work.spend(4 * automaton.alphabet().run_count());
+
         // A beam of distinct prefixes of one length, grouped by what they reach. Each yields at least one value.
         let mut lengths = Vec::new();
         let mut beam = vec![(0, vec![Position::START], 1)];
         while !beam.is_empty() && lengths.len() < n {
             let mut longer = BTreeMap::new();
             for (bytes, positions, prefixes) in beam.drain(..) {
+                if work.spend(8 + 2 * spellings.len() * positions.len()).is_err() {
+                    return Vec::new();
+                }
                 if positions.iter().any(|&at| self.accepts(at)) {
                     lengths.extend(std::iter::repeat_n(bytes.max(floor), prefixes.min(n - lengths.len())));
                 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::*;
+use crate::pattern::Work;
 use crate::pattern::ascii_width;
 use crate::pattern::tests::{automaton, random_pattern};
 
 fn rule(source: &str, min: u32, max: u32) -> Option<StringRule> {
-    StringRule::new(Some(Arc::new(automaton(source)?)), min, max, 1 << 20).unwrap()
+    StringRule::new(Some(Arc::new(automaton(source)?)), min, max, &mut Work(usize::MAX)).unwrap()
 }
 
 #[test]
@@ -98,7 +99,7 @@ fn positions_are_alive_exactly_when_they_can_finish() {
         let mut lengths: Vec<u32> = valid.iter().map(|text| text.chars().map(ascii_width).sum()).collect();
         lengths.sort_unstable();
         for n in [1, 3, 1000] {
-            let samples = rule.sample_lengths(n);
+            let samples = rule.sample_lengths(n, &mut Work(usize::MAX));
             assert_eq!(samples.len(), n.min(valid.len()), "{source} {min} {max}");
             assert!(samples.is_sorted() && samples.iter().zip(&lengths).all(|(sample, least)| sample >= least));
         }
@@ -110,16 +111,16 @@ fn long_bounds_are_not_unrolled() {
     assert!(rule("^(ab)*$", 99_999, 99_999).is_none());
     let even = rule("^(ab)*$", 99_999, 100_001).unwrap();
     assert!(even.memory_bytes() < 2000 && !even.is_endless());
-    assert_eq!(even.sample_lengths(2), [100_000]);
+    assert_eq!(even.sample_lengths(2, &mut Work(usize::MAX)), [100_000]);
 }
 
 #[test]
 fn free_room_and_samples_of_simple_rules() {
-    let free = |min, max| StringRule::new(None, min, max, 0).unwrap().unwrap();
+    let free = |min, max| StringRule::new(None, min, max, &mut Work(usize::MAX)).unwrap().unwrap();
     assert_eq!(free(0, 9).free_room(Position::START), 9);
-    assert_eq!(free(0, u32::MAX).sample_lengths(3), [0, 1, 1]);
-    assert_eq!(free(1, 1).sample_lengths(96)[92..], [1, 2, 2, 6]);
-    assert_eq!(free(1 << 30, u32::MAX).sample_lengths(2), [1 << 30; 2]);
+    assert_eq!(free(0, u32::MAX).sample_lengths(3, &mut Work(usize::MAX)), [0, 1, 1]);
+    assert_eq!(free(1, 1).sample_lengths(96, &mut Work(usize::MAX))[92..], [1, 2, 2, 6]);
+    assert_eq!(free(1 << 30, u32::MAX).sample_lengths(2, &mut Work(usize::MAX)), [1 << 30; 2]);
     let search = rule("a", 0, u32::MAX).unwrap();
     assert!(search.is_endless() && search.free_room(Position::START) == 0);
     let mut rooms = Vec::new();

@@ -29,7 +29,10 @@ impl Builder {
     /// A builder for a constraint that is written in `source_bytes`.
     pub fn new(limits: &Limits, source_bytes: usize) -> Result<Self, SchemaError> {
         if source_bytes > limits.schema_bytes {
-            let message = format!("the constraint has {source_bytes} bytes, and the limit is {}", limits.schema_bytes);
+            let message = format!(
+                "the constraint has {source_bytes} bytes, past the `schema_bytes` limit of {}",
+                limits.schema_bytes
+            );
             return Err(SchemaError::new(ErrorKind::Limit, "", message));
         }
         Ok(Self {
@@ -49,7 +52,7 @@ impl Builder {
 
     pub fn spend(&mut self, items: usize) -> Result<(), SchemaError> {
         let left = self.work.checked_sub(items.saturating_mul(WORK_PER_ITEM));
-        let message = "the constraint needs too large an automaton; lower its counts or raise the work limit";
+        let message = "the constraint needs too large an automaton; lower its counts or raise the `work` limit";
         self.work = left.ok_or_else(|| self.error(ErrorKind::Limit, message))?;
         Ok(())
     }
@@ -116,14 +119,20 @@ impl Builder {
         Ok(start)
     }
 
-    fn automaton(&self, source: &str) -> Result<Option<Automaton>, SchemaError> {
-        let built =
-            Pattern::parse_whole(source).and_then(|pattern| Automaton::build(&[(pattern, false)], self.pattern_states));
+    fn automaton(&mut self, source: &str) -> Result<Option<Automaton>, SchemaError> {
+        let (built, steps) = match Pattern::parse_whole(source) {
+            Ok(pattern) => Automaton::build_counted(&[(pattern, false)], self.pattern_states),
+            Err(error) => (Err(error), 0),
+        };
+        self.spend(steps / WORK_PER_ITEM)?;
         built.map_err(|error| {
             let kind = match error {
                 PatternError::Syntax(_) => ErrorKind::Invalid,
                 PatternError::Unsupported(_) => ErrorKind::Unsupported,
-                PatternError::TooLarge => ErrorKind::Limit,
+                PatternError::TooLarge => {
+                    let message = format!("{error} for the `pattern_states` limit of {}", self.pattern_states);
+                    return self.error(ErrorKind::Limit, message);
+                }
             };
             self.error(kind, error.to_string())
         })

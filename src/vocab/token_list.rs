@@ -8,6 +8,8 @@ use super::{Encoder, Recipe, TokenId, Tokens, Vocabulary, VocabularyError, Vocab
 
 const MAX_TOKENS: usize = 1 << 24;
 const MAX_BYTES: usize = 1 << 30;
+/// A longer token is never offered, since masks are found by recursion along a token's bytes.
+const MAX_TOKEN_BYTES: usize = 1024;
 const EOS_NAMES: [&str; 10] = [
     "</s>",
     "<eos>",
@@ -73,7 +75,7 @@ impl TokenList {
         let mut offsets = Vec::with_capacity(size + 1);
         offsets.push(0);
         for token in self.tokens() {
-            if finishes_characters || !ends_inside_character(token) {
+            if token.len() <= MAX_TOKEN_BYTES && (finishes_characters || !ends_inside_character(token)) {
                 bytes.extend_from_slice(token);
             }
             offsets.push(bytes.len() as u32);

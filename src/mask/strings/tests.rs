@@ -4,6 +4,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::*;
+use crate::pattern::Work;
 use crate::pattern::tests::{LETTERS, automaton, random_pattern};
 use crate::pattern::{Automaton, ascii_width, format};
 use crate::string::{Decoded, unescape};
@@ -88,7 +89,7 @@ fn assert_same(vocabulary: &Vocabulary, mask: &[u32], expected: &[u32], context:
 /// Compares every mask with the reference along a random walk.
 fn check_walk(vocabulary: &Vocabulary, masks: &StringMasks, rule: &StringRule, steps: u32, name: &str, rng: &mut Rng) {
     let (mut at, clean) = (Position::START, Decoder::default());
-    assert!(masks.cost(rule, at, clean) <= rule.sample_lengths(1)[0], "{name}");
+    assert!(masks.cost(rule, at, clean) <= rule.witness_length(), "{name}");
     for _ in 0..steps {
         let context = format!("{name} at {at:?}");
         let (mut inside, mut closing, mut ends) = (Vec::new(), HashMap::<_, Vec<_>>::new(), BTreeSet::new());
@@ -138,7 +139,7 @@ fn check_walk(vocabulary: &Vocabulary, masks: &StringMasks, rule: &StringRule, s
 fn random_rule(automaton: Option<&Arc<Automaton>>, rng: &mut Rng) -> Option<(StringRule, String)> {
     let min = rng.choice([0, 0, 0, 1, 2, 5, 9, 150]).unwrap();
     let max = rng.choice([0, 1, 3, 8, 20, 45, 300, u32::MAX, u32::MAX]).unwrap().saturating_add(min);
-    Some((StringRule::new(automaton.cloned(), min, max, 1 << 20).unwrap()?, format!("{min}..={max}")))
+    Some((StringRule::new(automaton.cloned(), min, max, &mut Work(usize::MAX)).unwrap()?, format!("{min}..={max}")))
 }
 
 fn named_automata() -> impl Iterator<Item = (&'static str, Option<Arc<Automaton>>)> {
@@ -173,7 +174,8 @@ fn masks_equal_the_reference_on_a_real_vocabulary() {
     assert!(masks.memory_bytes() < 35 << 20);
     let mut rng = Rng::with_seed(6);
     for (name, automaton) in named_automata() {
-        let plain = (StringRule::new(automaton.clone(), 0, u32::MAX, 0).unwrap().unwrap(), String::new());
+        let plain =
+            (StringRule::new(automaton.clone(), 0, u32::MAX, &mut Work(usize::MAX)).unwrap().unwrap(), String::new());
         for (rule, lengths) in [Some(plain), random_rule(automaton.as_ref(), &mut rng)].into_iter().flatten() {
             check_walk(&vocabulary, &masks, &rule, 3, &format!("{name} {lengths}"), &mut rng);
         }
@@ -186,7 +188,7 @@ fn texts_are_counted_in_the_fewest_tokens() {
     let mut rng = Rng::with_seed(7);
     let vocabulary = awkward_vocabulary(&mut rng);
     let masks = StringMasks::new(&vocabulary, 0);
-    let any = StringRule::new(automaton("").map(Arc::new), 0, u32::MAX, 0).unwrap().unwrap();
+    let any = StringRule::new(automaton("").map(Arc::new), 0, u32::MAX, &mut Work(usize::MAX)).unwrap().unwrap();
     let mut pieces = BTreeSet::new();
     for (token, bytes) in vocabulary.tokens() {
         let mut content = Vec::new();

@@ -50,6 +50,11 @@ fn a_loaded_grammar_gives_the_same_masks_and_computes_none() {
     let grammar = compile(&Compiler::new(vocabulary()));
     let compiler = Compiler::new(vocabulary());
     let loaded = compiler.load(&grammar.to_bytes()).unwrap();
+    // The same language with other automata fills the caches that do not depend on a pattern.
+    let mut twin = options();
+    twin.documents[0].1 = twin.documents[0].1.replace('^', "^()");
+    let twin = compiler.compile_json_schema(&SCHEMA.replace('^', "^()"), &twin).unwrap();
+    (0..40).for_each(|seed| drop(walk(twin.matcher(), seed, 200)));
     let cached = compiler.cache_bytes();
     (0..40).for_each(|seed| drop(walk(loaded.matcher(), seed, 200)));
     assert_eq!(compiler.cache_bytes(), cached);

@@ -83,6 +83,7 @@ impl<'a> Lowering<'a> {
         }
         self.prune()?;
         self.reader.charge(1)?;
+        self.program.steps = self.reader.steps_taken();
         Ok((self.program, self.reader.report()))
     }
 

@@ -255,7 +255,10 @@ impl<'a> Lowering<'a> {
                 let rule = &self.program.strings[key as usize];
                 let mut key_lengths = Vec::new();
                 if wanted > 0 && is_counted {
-                    self.reader.charge(keys.iter().map(|name| rule.steps_to_match(name)).sum::<usize>() + keys.all().len() as usize / 8)?;
+                    self.reader.charge(
+                        keys.iter().map(|name| rule.steps_to_match(name)).sum::<usize>()
+                            + keys.all().len() as usize / 8,
+                    )?;
                     let taken = keys.iter().filter(|name| rule.matches(name)).count();
                     self.reader.charge(16 * (taken + wanted))?;
                     let lengths = self.reader.counted(|work| rule.sample_lengths(taken + wanted, work))?;

@@ -61,6 +61,8 @@ pub struct Program {
     pub whitespace: Whitespace,
     /// Costs that are finite exactly where a value can be finished.
     pub reach: Costs,
+    /// The work that compiling it took.
+    pub steps: usize,
     /// How many passes computing other costs may take. They are finite after as many as `reach` took.
     most_passes: usize,
     /// Whether some object can run out of undeclared keys.

@@ -67,14 +67,15 @@ pub struct Documents<'a> {
     entries: Vec<Entry<'a>>,
     members_of_large_objects: HashMap<(Place, &'a str), Place>,
     max_nesting: usize,
-    /// The bytes that opening values may still scan. Each level scans its text once more.
+    /// The bytes that opening values may scan. Each level scans its text once more.
     scan_budget: usize,
+    bytes_spent: usize,
 }
 
 impl<'a> Documents<'a> {
     pub fn new(arena: &'a Bump, max_nesting: usize, scan_budget: usize) -> Self {
         let entries = Vec::with_capacity(128);
-        Self { arena, entries, members_of_large_objects: HashMap::default(), max_nesting, scan_budget }
+        Self { arena, entries, members_of_large_objects: HashMap::default(), max_nesting, scan_budget, bytes_spent: 0 }
     }
 
     /// Adds a document, which is checked to be JSON. The main one has an empty URI.
@@ -91,7 +92,8 @@ impl<'a> Documents<'a> {
             path_bytes: uri.len(),
             children: None,
         });
-        Ok(Place(self.entries.len() as u32 - 1))
+        let root = Place(self.entries.len() as u32 - 1);
+        self.spend(root, text.len()).map(|()| root)
     }
 
     fn entry(&self, place: Place) -> &Entry<'a> {
@@ -189,10 +191,15 @@ impl<'a> Documents<'a> {
 
     /// Counts `bytes` that are scanned or stored for `place`.
     pub fn spend(&mut self, place: Place, bytes: usize) -> Result<(), SchemaError> {
-        let left = self.scan_budget.checked_sub(bytes);
-        self.scan_budget =
-            left.ok_or_else(|| self.error(ErrorKind::Limit, place, "too large to read within the `work` limit"))?;
+        self.bytes_spent = self.bytes_spent.saturating_add(bytes);
+        if self.bytes_spent > self.scan_budget {
+            return Err(self.error(ErrorKind::Limit, place, "too large to read within the `work` limit"));
+        }
         Ok(())
+    }
+
+    pub fn bytes_spent(&self) -> usize {
+        self.bytes_spent
     }
 
     fn push_child(&mut self, parent: Place, key: &'a str, text: &'a str) {

@@ -212,6 +212,11 @@ impl<'a> Reader<'a> {
         if self.limits.work - self.work_left < self.limits.work / 16 { cases } else { cases.div_ceil(32) }
     }
 
+    /// The steps so far, with those of reading the text.
+    pub fn steps_taken(&self) -> usize {
+        self.limits.work - self.work_left + self.documents.bytes_spent() / BYTES_PER_STEP
+    }
+
     /// Runs something that counts its own steps, and stops early when they run out.
     pub fn counted<T>(&mut self, run: impl FnOnce(&mut Work) -> T) -> Result<T> {
         let mut work = Work(self.work_left);

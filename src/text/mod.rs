@@ -22,8 +22,10 @@ use crate::options::{Limits, Options};
 use crate::report::{Note, NoteKind, Report};
 use crate::vocab::{TokenId, Vocabulary};
 
-/// The schemas of a tag may together take as much work as this many schemas on their own.
-const SCHEMAS_PER_LIMIT: usize = 16;
+/// The work of starting on a schema, however small.
+const STEPS_PER_SCHEMA: usize = 256;
+/// The stack for reading a tag, which recurses through as many as 128 levels of JSON.
+const TAG_STACK: usize = 1536 << 10;
 
 /// A compiled constraint on text.
 #[derive(Debug)]
@@ -64,19 +66,26 @@ impl Script {
         limits: &Limits,
         mut compile: impl FnMut(&str, &Options, Limits) -> Result<(Program, Report), SchemaError>,
     ) -> Result<(Self, Report), SchemaError> {
-        let StructuralTag { outline, schemas, named_tokens } = StructuralTag::read(json, vocabulary, writable, limits)?;
+        let read = || StructuralTag::read(json, vocabulary, writable, limits);
+        let StructuralTag { outline, schemas, named_tokens } = stacker::maybe_grow(TAG_STACK, TAG_STACK, read)?;
         let (mut programs, mut notes) = (Vec::new(), Vec::new());
-        let share = Limits { work: limits.work / schemas.len().div_ceil(SCHEMAS_PER_LIMIT).max(1), ..*limits };
+        // The schemas draw on one work limit.
+        let mut share = *limits;
         for schema in schemas {
             let amended = schema.options(options);
-            let (program, report) = compile(&schema.text, &amended, share)
-                .map_err(|error| SchemaError { pointer: schema.locate(error.pointer), ..error })?;
+            let (program, report) = compile(&schema.text, &amended, share).map_err(|mut error| {
+                if share.work < limits.work && error.message.contains("`work` limit") {
+                    error.message += ", as the tag's earlier schemas have left it";
+                }
+                SchemaError { pointer: schema.locate(error.pointer), ..error }
+            })?;
             notes.extend(report.notes.into_iter().map(|note| Note { pointer: schema.locate(note.pointer), ..note }));
             if amended.whitespace != options.whitespace && schema.max_whitespace != Some(0) {
                 let message =
                     "`max_whitespace_cnt` is kept by allowing just one space after each comma and colon".into();
                 notes.push(Note { kind: NoteKind::Narrowed, pointer: schema.pointer, message });
             }
+            share.work = share.work.saturating_sub(STEPS_PER_SCHEMA + program.steps);
             programs.push(program);
         }
         Ok((Self { outline, programs, named_tokens }, Report { notes }))

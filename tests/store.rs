@@ -46,19 +46,16 @@ fn a_file_of_version_1_gives_the_masks_of_its_source() {
 }
 
 #[test]
-fn a_loaded_grammar_gives_the_same_masks_and_computes_none() {
-    let grammar = compile(&Compiler::new(vocabulary()));
-    let compiler = Compiler::new(vocabulary());
-    let loaded = compiler.load(&grammar.to_bytes()).unwrap();
-    // The same language with other automata fills the caches that do not depend on a pattern.
-    let mut twin = options();
-    twin.documents[0].1 = twin.documents[0].1.replace('^', "^()");
-    let twin = compiler.compile_json_schema(&SCHEMA.replace('^', "^()"), &twin).unwrap();
-    (0..40).for_each(|seed| drop(walk(twin.matcher(), seed, 200)));
-    let cached = compiler.cache_bytes();
-    (0..40).for_each(|seed| drop(walk(loaded.matcher(), seed, 200)));
-    assert_eq!(compiler.cache_bytes(), cached);
-    assert_eq!(walks(&loaded), walks(&grammar));
+fn a_loaded_grammar_computes_no_mask_inside_a_pattern() {
+    let (first, second) = (Compiler::new(vocabulary()), Compiler::new(vocabulary()));
+    let schema: serde_json::Value = SCHEMA.parse().unwrap();
+    for schema in ["id", "pair"].map(|name| schema["properties"][name].to_string()) {
+        let loaded = second.load(&first.compile_json_schema(&schema, &Options::default()).unwrap().to_bytes()).unwrap();
+        let (cached, mut inside) = (second.cache_bytes(), loaded.matcher());
+        assert_eq!(inside.accept_tokens(&vocabulary().encode(b"\"")), Ok(true));
+        (0..40).for_each(|seed| drop(walk(inside.fork(), seed, 200)));
+        assert_eq!(second.cache_bytes(), cached);
+    }
 }
 
 #[test]

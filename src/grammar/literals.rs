@@ -1,5 +1,7 @@
 //! A sorted set of strings. Those with a common prefix are neighbours, so a span of them serves as a trie's node.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 /// The indices `start..end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
@@ -36,6 +38,8 @@ impl Span {
 
 #[derive(Clone, Debug, Default)]
 pub struct Literals {
+    /// No other list in this process has it, so caches can key on it.
+    id: u64,
     text: String,
     /// Literal `i` is `text[bounds[i]..bounds[i + 1]]`.
     bounds: Vec<u32>,
@@ -55,7 +59,12 @@ impl Literals {
             text.len() as u32
         });
         let bounds = [0].into_iter().chain(ends).collect();
-        Self { text, bounds, first_bytes }
+        static LISTS: AtomicU64 = AtomicU64::new(1);
+        Self { id: LISTS.fetch_add(1, Ordering::Relaxed), text, bounds, first_bytes }
+    }
+
+    pub fn id(&self) -> u64 {
+        self.id
     }
 
     /// False only if every literal begins with an ASCII byte that is not among `bytes`.

@@ -26,6 +26,16 @@ impl Choices<'_> {
         }
     }
 
+    /// Whether there are about `count` choices or more.
+    #[inline]
+    pub fn has_many(&self, count: u32) -> bool {
+        let words = self.span.start as usize / 64..(self.span.end as usize).div_ceil(64);
+        self.span.len() >= count
+            && self
+                .allowed
+                .is_none_or(|allowed| allowed[words].iter().map(|word| word.count_ones()).sum::<u32>() >= count)
+    }
+
     /// The choice that is exactly the `depth` bytes so far.
     #[inline]
     pub fn exact(&self, depth: u32) -> Option<u32> {
@@ -119,7 +129,7 @@ impl<'a> Machine<'a> {
             .iter()
             .zip(depth..)
             .fold(choices.span, |span, (&byte, depth)| choices.literals.narrow(span, depth, byte));
-        choices.first(span).map(|first| thread.with_span(Span { start: first, ..span }))
+        choices.first(span).map(|_| thread.with_span(span))
     }
 
     /// Most characters change no thread, and then need no memory.

@@ -1,9 +1,22 @@
 //! Follows literals and declared keys straight down a trie. The machine is asked only about escapes and closing quotes.
 
+use super::prefixes::MANY_CHOICES;
 use super::trie::Node;
 use super::walk::{Sink, Walk};
-use crate::grammar::{Cost, Span};
-use crate::machine::{Role, State};
+use crate::grammar::{Cost, Literals, Span};
+use crate::machine::{Phase, Role, State};
+
+/// How the next byte of a literal, or its end, is written: as a byte that stands for itself, or from other first bytes.
+#[inline]
+pub fn spellings(next: Option<u8>) -> (Option<u8>, [Option<u8>; 2]) {
+    match next {
+        None => (None, [Some(b'"'), None]),
+        Some(b'"' | b'\\' | ..b' ') => (None, [Some(b'\\'), None]),
+        Some(0x80..) => (None, [Some(b'\\'), next]),
+        Some(b'/' | 0x7F) => (next, [Some(b'\\'), None]),
+        Some(_) => (next, [None, None]),
+    }
+}
 
 impl<S: Sink> Walk<'_, '_, S> {
     /// Whether [`follow_choices`](Self::follow_choices) finds all that can follow `state`.
@@ -21,9 +34,30 @@ impl<S: Sink> Walk<'_, '_, S> {
         }
     }
 
+    #[inline]
     fn follow_thread(&mut self, top: &Node, state: &State) {
+        let thread = self.machine.threads(state)[0];
+        let Some((literals, span)) = self.machine.literals(&thread) else { return };
+        let is_unconditional = self.allowance.is_none() && !state.is_at_risk();
+        let Some(cache) = self.sink.prefix_cache().filter(|_| {
+            is_unconditional && self.machine.choices(&thread).is_some_and(|choices| choices.has_many(MANY_CHOICES))
+        }) else {
+            return self.follow_span(top, state, literals, span);
+        };
+        let prefixes = cache.get(self.trie, top, literals, span, state.depth);
+        match self.machine.choices(&thread) {
+            Some(choices) if state.phase == Phase::Key => {
+                let open =
+                    prefixes.tokens.iter().zip(&prefixes.spans).filter(|&(_, &span)| choices.first(span).is_some());
+                open.for_each(|(&token, _)| self.sink.allow(&[token]));
+            }
+            _ => self.sink.allow(&prefixes.tokens),
+        }
+        prefixes.unsettled.iter().for_each(|&span| self.follow_span(top, state, literals, span));
+    }
+
+    fn follow_span(&mut self, top: &Node, state: &State, literals: &Literals, mut span: Span) {
         let (trie, thread, depth) = (self.trie, self.machine.threads(state)[0], state.depth as usize);
-        let Some((literals, mut span)) = self.machine.literals(&thread) else { return };
         while let Some(index) = self.machine.choices(&thread).and_then(|choices| choices.first(span)) {
             span.start = index + 1;
             let text = literals.bytes(index);
@@ -33,13 +67,7 @@ impl<S: Sink> Walk<'_, '_, S> {
             }
             let (mut node, mut end, mut took_all) = (top, depth, true);
             loop {
-                let (plain, other) = match text.get(end) {
-                    None => (None, [Some(b'"'), None]),
-                    Some(b'"' | b'\\' | ..b' ') => (None, [Some(b'\\'), None]),
-                    Some(&byte @ 0x80..) => (None, [Some(b'\\'), Some(byte)]),
-                    Some(&byte @ (b'/' | 0x7F)) => (Some(byte), [Some(b'\\'), None]),
-                    Some(&byte) => (Some(byte), [None, None]),
-                };
+                let (plain, other) = spellings(text.get(end).copied());
                 if other[0].is_some() {
                     for child in other.into_iter().flatten().filter_map(|byte| trie.child(node, byte)) {
                         self.enter_after(child, state, &text[depth..end]);

@@ -1,6 +1,7 @@
 //! One mask while it is written.
 
 use super::Tables;
+use super::prefixes::PrefixCache;
 use super::route::Route;
 use super::strings::token_set;
 use super::trie::Node;
@@ -57,6 +58,11 @@ impl Sink for Fill<'_> {
     #[inline]
     fn allow(&mut self, tokens: &[u32]) {
         tokens.iter().for_each(|&token| token_set::insert(self.mask, token));
+    }
+
+    #[inline]
+    fn prefix_cache(&self) -> Option<&PrefixCache> {
+        Some(&self.tables.prefix_cache)
     }
 
     #[inline]

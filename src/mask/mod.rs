@@ -8,6 +8,7 @@ mod exits;
 mod fill;
 mod in_string;
 mod openings;
+mod prefixes;
 mod route;
 pub mod strings;
 mod text;
@@ -21,6 +22,7 @@ use self::exits::Tails;
 use self::fill::Fill;
 use self::in_string::FreeStrings;
 use self::openings::{OpeningCache, Openings, Quoted};
+use self::prefixes::PrefixCache;
 use self::route::Route;
 use self::strings::StringMasks;
 pub use self::text::ScriptMasks;
@@ -41,6 +43,7 @@ pub struct Tables {
     after_gap: Route,
     tails: Tails,
     opening_cache: OpeningCache,
+    prefix_cache: PrefixCache,
     free_strings: FreeStrings,
     longest_token: u32,
     /// Built for the first constraint on text.
@@ -50,8 +53,8 @@ pub struct Tables {
 
 impl Tables {
     pub fn new(vocabulary: Vocabulary, cache_bytes: usize) -> Self {
-        let for_openings = cache_bytes / 16;
-        let strings = StringMasks::new(&vocabulary, cache_bytes - for_openings);
+        let small_share = cache_bytes / 16;
+        let strings = StringMasks::new(&vocabulary, cache_bytes - 2 * small_share);
         let words = vocabulary.mask_words();
         let parts = [route::whole_tokens(&vocabulary), route::tokens_after_gap(&vocabulary)]
             .map(|texts| (Quoted::all(&texts), Trie::new(texts)));
@@ -67,7 +70,8 @@ impl Tables {
             tokens,
             after_gap,
             tails,
-            opening_cache: OpeningCache::new(for_openings),
+            opening_cache: OpeningCache::new(small_share),
+            prefix_cache: PrefixCache::new(small_share),
             longest_token: vocabulary.tokens().map(|(_, bytes)| bytes.len() as u32).max().unwrap_or(0),
             text: OnceLock::new(),
             writable: OnceLock::new(),
@@ -114,7 +118,7 @@ impl Tables {
     }
 
     pub fn cache_bytes(&self) -> usize {
-        self.strings.cache_bytes() + self.opening_cache.bytes()
+        self.strings.cache_bytes() + self.opening_cache.bytes() + self.prefix_cache.bytes()
     }
 
     pub fn memory_bytes(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Walks a trie beside the machine. It tries only the bytes that can come, and takes whitespace, digits and the
 //! content of free strings in bulk.
 
+use super::prefixes::PrefixCache;
 use super::trie::{Below, Node, Trie};
 use crate::grammar::Cost;
 use crate::machine::gap::Gap;
@@ -9,6 +10,11 @@ use crate::machine::{ByteSet, Machine, PLENTY_OF_DIGITS, Phase, Role, State};
 /// Takes the values that a walk finds.
 pub trait Sink {
     fn allow(&mut self, values: &[u32]);
+
+    #[inline]
+    fn prefix_cache(&self) -> Option<&PrefixCache> {
+        None
+    }
 
     /// The root's children that need no visit, as bits of ASCII.
     #[inline]

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use logitgate::{Compiler, MatcherOptions};
+use serde_json::{Value, json};
 
 use crate::random_schema;
 use crate::support::*;
@@ -33,6 +34,19 @@ fn on_a_byte_fallback_vocabulary_for_random_schemas() {
 fn on_a_byte_fallback_vocabulary_for_real_schemas() {
     for case in field_cases() {
         (0..effort(6)).for_each(|seed| compare(&SMALL, &case.schema, 60, seed));
+    }
+}
+
+#[test]
+fn for_long_lists_of_keys_and_literals() {
+    let pieces = ["a", "b", "ab", "é", "/", "\"", "\n", ":", ""];
+    for seed in 0..effort(40) {
+        let rng = &mut Rng::with_seed(seed);
+        let words: Vec<String> =
+            (0..900).map(|_| (0..4).map(|_| pieces[rng.usize(..pieces.len())]).collect()).collect();
+        let properties: Value = words.iter().map(|word| (word, json!({ "$ref": "#/$defs/word" }))).collect();
+        let schema = json!({"type": "object", "properties": properties, "additionalProperties": rng.bool(), "minProperties": 3, "$defs": {"word": {"enum": words}}});
+        compare(&SMALL, &schema.to_string(), 40, seed);
     }
 }
 

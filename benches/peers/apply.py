@@ -3,10 +3,11 @@
 import timeit
 from collections.abc import Callable
 
-import logitgate
 import numpy as np
 import torch
 import xgrammar
+
+import logitgate
 
 TOKENS = 128_256
 ALLOWED_SHARES = {"sparse": 0.001, "string": 0.96, "mixed": 0.5}

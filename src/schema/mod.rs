@@ -136,7 +136,7 @@ impl<'a> Reader<'a> {
             expansions: [kind::ALL, 0].map(|whole| Expansion::Done(Rc::new(Union::of(whole)))).into(),
             scopes: vec![Vec::new()],
             tracks_scope: hidden || may_use("dynamicRef") || may_use("recursiveRef"),
-            tracks_evaluation: may_use("unevaluated"),
+            tracks_evaluation: hidden || may_use("unevaluated"),
             depth: 0,
             probes: 0,
             work_left: limits.work,

@@ -104,6 +104,33 @@ fn a_batch_gives_each_matchers_own_mask() {
 }
 
 #[test]
+fn a_step_allocates_nothing_once_the_history_has_room() {
+    for case in field_cases() {
+        let grammar = LARGE.compile_json_schema(&case.schema, &Options::default()).unwrap();
+        let tokens = grammar.vocabulary().encode(case.tests.iter().find(|test| test.valid).unwrap().text.as_bytes());
+        let (mut matcher, mut mask) = (grammar.matcher(), vec![0; grammar.vocabulary().mask_words()]);
+        let mut allocations = || {
+            matcher.reset();
+            let steps = || {
+                tokens.iter().for_each(|&token| {
+                    assert!(matcher.fill_bitmask(&mut mask).and(matcher.accept_token(token)).unwrap())
+                })
+            };
+            allocation_counter::measure(steps).count_total
+        };
+        allocations();
+        assert_eq!(allocations(), 0, "{}", case.id);
+    }
+}
+
+#[test]
+fn a_new_matcher_is_small() {
+    let grammar = compile(MAP);
+    let heap = allocation_counter::measure(|| drop(grammar.matcher())).bytes_total;
+    assert!(size_of::<logitgate::Matcher>() + (heap as usize) < 1024);
+}
+
+#[test]
 fn forced_text_stops_at_a_choice_and_holds_back_what_could_merge() {
     let options = Options { whitespace: Whitespace::Spaced, ..Options::default() };
     let grammar = LARGE.compile_json_schema(include_str!("../../grammars/examples/person.json"), &options).unwrap();

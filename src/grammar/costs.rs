@@ -7,7 +7,7 @@
 use std::ops::{Add, AddAssign};
 
 use super::array::Endings;
-use super::object::Prices;
+use super::prices::Prices;
 use super::{Node, Program, Rule, WORDS};
 use crate::number::NumberState;
 use crate::options::Whitespace;

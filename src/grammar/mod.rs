@@ -10,7 +10,10 @@ mod literals;
 mod lower;
 mod lower_array;
 mod lower_object;
+mod lower_presence;
+mod lower_regions;
 mod object;
+mod prices;
 mod prune;
 mod variety;
 

@@ -11,6 +11,7 @@ mod containers;
 mod expected;
 pub mod gap;
 mod identity;
+mod known;
 mod memory;
 mod outlook;
 mod search;

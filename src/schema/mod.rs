@@ -5,6 +5,7 @@
 
 mod algebra;
 mod applicators;
+mod arguments;
 mod complement;
 mod document;
 mod draft;

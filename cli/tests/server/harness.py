@@ -67,6 +67,7 @@ def request(endpoint: str, schema: object = PERSON, limit: int = 64, prompt: str
     """A request for `schema`, in the endpoint's own shape."""
     messages = [{"role": "user", "content": prompt}]
     body: Json
+    format_: Json
     if endpoint == CHAT:
         format_ = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
         body = {"messages": messages, "max_tokens": limit, "response_format": format_}

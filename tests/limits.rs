@@ -140,6 +140,18 @@ fn diamonds_do_not_double() {
 }
 
 #[test]
+fn recursive_branches_that_patterns_tell_apart_need_no_complement() {
+    let branch = |index| {
+        let tag = json!({"type": "string", "pattern": format!("^(tag|TAG){index}$")});
+        json!({"type": "object", "properties": {"tag": tag, "content": {"$ref": "#"}}, "required": ["tag"]})
+    };
+    assert_fits(&SMALL, json!({"oneOf": list(12, branch)}));
+    let overlapping = json!({"type": "string", "oneOf": [{"pattern": "^a"}, {"pattern": "b$"}]}).to_string();
+    let checked = logitgate::check(&overlapping, &Options::default()).unwrap();
+    assert_eq!([r#""a""#, r#""ab""#].map(|text| checked.check_text(text.as_bytes()).is_ok()), [true, false]);
+}
+
+#[test]
 fn work_is_limited() {
     let long = "a".repeat(50_000);
     let key = |index| format!("k{index}");

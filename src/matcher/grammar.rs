@@ -25,7 +25,6 @@ pub(super) struct Compiled {
     source: Source,
 }
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each grammar, behind its `Arc`")]
 pub(crate) enum Language {
     /// The costs in tokens are computed for the first matcher that has a budget.
     Json {

@@ -131,7 +131,13 @@ impl<'a> Reader<'a> {
             }
         }
         for (a, b) in a.strings.iter().flat_map(|a| b.strings.iter().map(move |b| (a, b))) {
-            if self.intersect_strings(a, b)?.is_some() {
+            // Two patterns may serve as tags. A format's automaton lacks some valid strings, so it proves nothing.
+            let is_pattern = |shape: &StringShape| {
+                matches!(shape.tests[..], [Test { language: Language::Pattern(_), negated: false }])
+            };
+            if let Some(both) = self.intersect_strings(a, b)?
+                && (!(is_pattern(a) && is_pattern(b)) || self.has_strings(&both)?)
+            {
                 return Ok(false);
             }
         }

@@ -1,6 +1,7 @@
 """Times one decoding step through a host's own interface, for logitgate and for the backend that it replaces.
 
 Each engine replays the valid instances of a MaskBench folder. Only instances that both engines accept are counted.
+A step's time is its least over three rounds, each with new compilers, so caches start cold and interruptions drop out.
 """
 
 import argparse
@@ -21,6 +22,7 @@ Replay = Callable[[str, list[int]], Iterator[int]]
 """Compiles a schema, decodes the tokens, and yields each step's nanoseconds. Raises if the engine refuses one."""
 Engines = dict[str, Replay]
 PROMPT_TOKENS = 500
+ROUNDS = 3
 now = time.perf_counter_ns
 
 
@@ -107,22 +109,11 @@ def transformers_engines(tokenizer: Any) -> Engines:
 HOSTS = {"vllm": vllm_engines, "sglang": sglang_engines, "transformers": transformers_engines}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("host", choices=HOSTS)
-    parser.add_argument("folder", type=Path, help="MaskBench's data folder")
-    parser.add_argument("--tokenizer", required=True, help="a tokenizer.json")
-    parser.add_argument("--eos", required=True, help="the EOS token's text")
-    parser.add_argument("--schemas", type=int, default=100, help="how many to take, evenly spread")
-    arguments = parser.parse_args()
-
-    torch.set_num_threads(1)
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=arguments.tokenizer, eos_token=arguments.eos)
-    engines = HOSTS[arguments.host](tokenizer)
-    paths = sorted(arguments.folder.glob("*.json"))
+def step_times(engines: Engines, tokenizer: Any, paths: list[Path]) -> tuple[dict[str, list[int]], int]:
+    """Each engine's time for each step, and how many schemas were counted."""
     times: dict[str, list[int]] = {name: [] for name in engines}
     counted = 0
-    for path in paths[:: max(1, len(paths) // arguments.schemas)][: arguments.schemas]:
+    for path in paths:
         case = json.loads(path.read_text(encoding="utf-8"))
         for test in [test for test in case.get("tests", []) if test["valid"]][:1]:
             tokens = tokenizer.encode(json.dumps(test["data"], ensure_ascii=False), add_special_tokens=False)
@@ -133,10 +124,31 @@ def main() -> None:
             counted += 1
             for name in engines:
                 times[name] += steps[name]
-    for name, nanoseconds in times.items():
-        mean, (p50, p99) = np.mean(nanoseconds) / 1000, np.percentile(nanoseconds, [50, 99]) / 1000
+    return times, counted
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("host", choices=HOSTS)
+    parser.add_argument("folder", type=Path, help="MaskBench's data folder")
+    parser.add_argument("--tokenizer", required=True, help="a tokenizer.json")
+    parser.add_argument("--eos", required=True, help="the EOS token's text")
+    parser.add_argument("--schemas", type=int, default=100, help="how many to take, evenly spread")
+    arguments = parser.parse_args()
+
+    torch.set_num_threads(1)
+    paths = sorted(arguments.folder.glob("*.json"))
+    paths = paths[:: max(1, len(paths) // arguments.schemas)][: arguments.schemas]
+    rounds = []
+    for _ in range(ROUNDS):
+        tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=arguments.tokenizer, eos_token=arguments.eos)
+        times, counted = step_times(HOSTS[arguments.host](tokenizer), tokenizer, paths)
+        rounds.append(times)
+    for name in times:
+        steps = np.min([times[name] for times in rounds], axis=0) / 1000
+        p50, p99 = np.percentile(steps, [50, 99])
         print(
-            f"{name:10} mean {mean:8.2f}  p50 {p50:7.2f}  p99 {p99:8.1f} us  {len(nanoseconds)} steps, {counted} schemas"
+            f"{name:10} mean {steps.mean():.1f}, p50 {p50:.1f}, p99 {p99:.0f} us; {len(steps)} steps, {counted} schemas"
         )
 
 

@@ -95,6 +95,54 @@ fn formats() -> Vec<Value> {
     ]
 }
 
+fn random_pattern(rng: &mut Rng) -> String {
+    let classes = [
+        ".",
+        "[a-z]",
+        "[a-m ]",
+        r"\w",
+        r"\S",
+        r"[^e\n]",
+        r"[\s\S]",
+        r"\p{L}",
+        "[^ -~]",
+        " ",
+        "e",
+        "é",
+        "(?:th|[n-z] )",
+    ];
+    let counts = ["", "", "?", "*", "+", "{2}", "{0,3}", "{2,9}"];
+    let branch = |rng: &mut Rng| -> String {
+        (0..rng.usize(1..5)).flat_map(|_| [rng.choice(classes).unwrap(), rng.choice(counts).unwrap()]).collect()
+    };
+    (0..rng.usize(1..3)).map(|_| branch(rng)).collect::<Vec<_>>().join("|")
+}
+
+fn random_format(rng: &mut Rng, depth: usize) -> Value {
+    let word = |rng: &mut Rng| {
+        rng.choice(["<tool_call>", "name", "}", "\"", " ", "the", "é", "\n\n", "1", "<|call|>"]).unwrap()
+    };
+    let inner = |rng: &mut Rng| random_format(rng, depth + 1);
+    match rng.usize(if depth == 0 {
+        5..11
+    } else if depth == 1 {
+        0..11
+    } else {
+        0..5
+    }) {
+        0 => text(word(rng)),
+        1 => json!({"type": "regex", "pattern": random_pattern(rng)}),
+        2 => json!({"type": "any_text", "excludes": [word(rng)], "max_chars": rng.choice([None, None, Some(4)])}),
+        3 => schema(json!({"type": rng.choice(["object", "array", "string", "number", "null"]), "maxLength": 6})),
+        4 => rng.choice([token("<|end|>"), json!({"type": "any_tokens"}), schema(json!(true))]).unwrap(),
+        5 | 6 => sequence(&[inner(rng), inner(rng)]),
+        7 => json!({"type": "or", "elements": [inner(rng), inner(rng)]}),
+        8 => json!({"type": "repeat", "min": rng.u8(..3), "max": rng.choice([-1, 2]), "content": inner(rng)}),
+        9 => tag(word(rng), inner(rng), word(rng)),
+        _ => json!({"type": "dispatch", "rules": [[word(rng), inner(rng)], [word(rng), inner(rng)]]}),
+    }
+}
+
 fn allowed(matcher: &mut Matcher) -> Vec<TokenId> {
     let words = matcher.grammar().vocabulary().mask_words();
     let (mut fast, mut reference) = (vec![u32::MAX; words], vec![0; words]);
@@ -189,6 +237,17 @@ fn tag_walks_match_the_reference() {
         for compiler in [&WHOLE, &WHOLE, &GAPPED] {
             walks(&try_tag(compiler, &format).unwrap(), &mut rng);
         }
+    }
+}
+
+#[test]
+fn random_constraints_match_the_reference() {
+    for seed in 0..400 {
+        let mut rng = Rng::with_seed(seed);
+        let regex = json!({"type": "regex", "pattern": random_pattern(&mut rng)});
+        let format = if seed % 3 == 0 { regex } else { random_format(&mut rng, 0) };
+        println!("{format}");
+        walks(&try_tag(&WHOLE, &format).unwrap(), &mut rng);
     }
 }
 

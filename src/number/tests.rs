@@ -197,12 +197,15 @@ fn walks_stay_valid_and_every_claim_holds() {
                     assert_eq!(Some(rule.finish_cost(state, &text)), best.map(|cost| cost + 1), "{}", context());
                 }
                 let (free, limit) = (rule.free_digits(state, &text), rule.digit_limit(state, &text));
+                let ends = rule.ends_after_any_digits(state, &text, 3);
                 for digits in [&b"0"[..], b"9", b"09", b"0123456789"] {
                     let (mut state, mut longer) = (Some(state), text.clone());
                     for length in 1..=40 {
                         longer.push(pick(&mut random, digits));
                         state = state.and_then(|state| rule.step(state, &longer));
                         assert!(if state.is_some() { length <= limit } else { length > free }, "{}", context());
+                        let is_complete = state.is_some_and(|state| rule.is_complete(state, &longer));
+                        assert!(is_complete || !ends || length > 3, "{}", context());
                     }
                 }
                 if next.is_empty() {

@@ -12,7 +12,7 @@ use crate::grammar::Cost;
 use crate::mask::strings::atoms::{self, Atoms};
 use crate::mask::strings::token_set;
 use crate::mask::strings::trie::Node;
-use crate::text::{Edge, NodeId, Prices, Script};
+use crate::text::{Edge, NodeId, Outline, Prices, Script};
 
 /// Fewer tokens than this are walked sooner than a class is found for them.
 const FEW_TOKENS: u32 = 1000;
@@ -79,12 +79,12 @@ impl<'a> Search<'a> {
         Self { tables, script, budget, arrivals: HashMap::default(), edges_seen: 0 }
     }
 
-    /// The atoms that may come first in a lane at `node`, and bulks for different ones of them.
-    pub fn from(mut self, node: NodeId) -> (Atoms, Vec<Bulk>) {
+    /// The atoms that may come first in a lane at `node`, other than those `settled`, and bulks for different ones of them.
+    pub fn from(mut self, node: NodeId, settled: Atoms) -> (Atoms, Vec<Bulk>) {
         let (lane, edges) = (self.summarise(&[node]), self.script.outline.edges(node));
-        let (mut bulks, mut taken) = (Vec::new(), 0);
+        let (mut bulks, mut taken) = (Vec::new(), settled);
         for &(target, atoms) in &lane.branches {
-            if self.tables.by_first.weight(atoms) < FEW_TOKENS {
+            if self.tables.by_first.weight(atoms & !taken) < FEW_TOKENS {
                 continue;
             }
             let firsts = covered(edges.iter().filter(|edge| edge.target == target)) & !taken;
@@ -93,7 +93,7 @@ impl<'a> Search<'a> {
             taken |= firsts;
             bulks.push(bulk);
         }
-        (lane.live, bulks)
+        (lane.live & !settled, bulks)
     }
 
     /// `forks` says that the first character may also lead elsewhere than to `start`.
@@ -219,6 +219,18 @@ impl<'a> Search<'a> {
         }
         summary
     }
+}
+
+/// Another node that most characters lead to, both from `node` and from itself, and the atoms that do just that.
+pub fn fallback(outline: &Outline, node: NodeId) -> Option<(NodeId, Atoms)> {
+    let widest = |node| Some(outline.edges(node).iter().max_by_key(|edge| edge.high as u32 - edge.low as u32)?.target);
+    let other = widest(node).filter(|&other| other != node && widest(other) == Some(other))?;
+    let only_to_other = |node| {
+        let (there, elsewhere): (Vec<&Edge>, Vec<_>) =
+            outline.edges(node).iter().partition(|edge| edge.target == other);
+        elsewhere.iter().fold(covered(there.into_iter()), |atoms, edge| atoms & !atoms::of_range(edge.low..=edge.high))
+    };
+    Some((other, only_to_other(node) & only_to_other(other)))
 }
 
 /// The atoms of which `edges`, in order, take every character.

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::grammar::WORDS;
+use crate::machine::{Machine, Phase, State};
 use crate::string::Decoder;
 use crate::text::{Exit, Lane, NodeId, Place, Runner, Script, Value};
 use crate::vocab::{TokenId, Vocabulary};
@@ -39,9 +40,16 @@ impl Splits {
 }
 
 /// For each node that follows a value, in order, and each ending: the tokens whose rest can follow.
-pub struct Crossings(Box<[(NodeId, Found)]>);
+pub struct Crossings(Box<[(NodeId, [OnceLock<Heads>; ENDINGS])]>);
 
-type Found = [OnceLock<Box<[TokenId]>>; ENDINGS];
+/// Tokens, in order of their heads, which are their bytes up to the end of the value.
+pub struct Heads(Box<[Head]>);
+
+struct Head {
+    bytes: Box<[u8]>,
+    has_quote: bool,
+    tokens: Box<[TokenId]>,
+}
 
 impl Crossings {
     pub fn new(script: &Script) -> Self {
@@ -49,11 +57,11 @@ impl Crossings {
         let mut nodes: Vec<_> = values.filter_map(Exit::next).collect();
         nodes.sort_unstable();
         nodes.dedup();
-        Self(nodes.into_iter().map(|node| (node, Found::default())).collect())
+        Self(nodes.into_iter().map(|node| (node, Default::default())).collect())
     }
 
-    /// At least the tokens that can leave `value`, which is a lane of `place`.
-    pub fn of(&self, value: &Value, splits: &Splits, runner: &mut Runner, place: Place) -> &[TokenId] {
+    /// The tokens that may leave `value`, which is a lane of `place`.
+    pub fn of(&self, value: &Value, splits: &Splits, runner: &mut Runner, place: Place) -> &Heads {
         let ending = match value.first_byte {
             b'{' => 0,
             b'[' => 1,
@@ -65,20 +73,55 @@ impl Crossings {
         found[ending].get_or_init(|| {
             let lanes = runner.script.outline.closure(value.next).iter().map(|&node| Lane::Node(node));
             let after = runner.with_lanes(Place { decoder: Decoder::default(), ..place }, lanes);
-            let mark = runner.mark();
-            let goes_on = |&&(token, offset): &&(TokenId, u32)| {
+            let (mark, firsts, vocabulary) = (runner.mark(), runner.next_bytes(after), runner.vocabulary);
+            let head = |&(token, offset): &(TokenId, u32)| {
+                let (head, rest) = vocabulary.token_bytes(token).split_at(offset as usize);
+                let next = firsts.contains(rest[0]).then(|| runner.run(after, rest))?;
+                let goes_on = next.is_some_and(|next| runner.is_viable(next, None));
                 runner.truncate(mark);
-                runner.run(after, &runner.vocabulary.token_bytes(token)[offset as usize..]).is_some()
+                goes_on.then_some((head, token))
             };
-            let mut tokens: Vec<_> = splits.0[ending].iter().filter(goes_on).map(|split| split.0).collect();
-            runner.truncate(mark);
-            tokens.dedup();
-            tokens.into()
+            let mut tokens: Vec<_> = splits.0[ending].iter().filter_map(head).collect();
+            tokens.sort_unstable();
+            let heads = tokens.chunk_by(|a, b| a.0 == b.0).map(|alike| Head {
+                bytes: alike[0].0.into(),
+                has_quote: alike[0].0.contains(&b'"'),
+                tokens: alike.iter().map(|token| token.1).collect(),
+            });
+            Heads(heads.collect())
         })
     }
 
     pub fn memory_bytes(&self) -> usize {
         let found = self.0.iter().flat_map(|entry| &entry.1).filter_map(OnceLock::get);
-        size_of_val(&*self.0) + found.map(|tokens| size_of_val(&**tokens)).sum::<usize>()
+        size_of_val(&*self.0)
+            + found
+                .flat_map(|heads| &heads.0)
+                .map(|head| size_of_val(head) + head.bytes.len() + size_of_val(&*head.tokens))
+                .sum::<usize>()
+    }
+}
+
+impl Heads {
+    /// Calls `found` with the tokens of each head that finishes the value from `state`.
+    #[inline]
+    pub fn finishing(&self, mut machine: Machine<'_>, state: &State, mut found: impl FnMut(&[TokenId])) {
+        let (mark, firsts) = (machine.memory.mark(), machine.next_bytes(state));
+        let needs_quote = matches!(state.phase, Phase::String | Phase::Key);
+        let mut refused: Option<&[u8]> = None;
+        for Head { bytes, has_quote, tokens } in &self.0 {
+            if needs_quote && !has_quote
+                || !firsts.contains(bytes[0])
+                || refused.is_some_and(|start| bytes.starts_with(start))
+            {
+                continue;
+            }
+            match (0..bytes.len()).try_fold(*state, |state, at| machine.step(state, bytes[at]).ok_or(at)) {
+                Ok(end) if Machine::is_complete(machine.program, machine.memory, &end) => found(tokens),
+                Ok(_) => {}
+                Err(at) => refused = Some(&bytes[..=at]),
+            }
+            machine.memory.truncate(mark);
+        }
     }
 }

@@ -101,8 +101,13 @@ impl ScriptMasks {
                     let target = if is_blank { &mut *mask } else { &mut scratch };
                     tables.fill(&mut runner.machine(value.schema), &value.state, allowance, target);
                     token_set::copy(mask, &scratch, false);
-                    let tokens = self.crossings.of(&value, &text.splits, runner, place);
-                    add_allowed(tokens.iter().copied(), runner, alone, allowance, mask);
+                    let mut doubtful = Vec::new();
+                    let heads = self.crossings.of(&value, &text.splits, runner, place);
+                    heads.finishing(runner.machine(value.schema), &value.state, |tokens| match allowance {
+                        None => tokens.iter().for_each(|&token| token_set::insert(mask, token)),
+                        Some(_) => doubtful.extend(tokens),
+                    });
+                    add_allowed(doubtful, runner, alone, allowance, mask);
                 }
                 Lane::Node(_) if !place.decoder.is_clean() => {
                     add_allowed(text.continuing.iter().copied(), runner, alone, allowance, mask);
@@ -128,19 +133,31 @@ impl ScriptMasks {
         allowance: Option<Cost>,
         mask: &mut [u32],
     ) {
-        let mut walk = |allowance| walk::tokens(&text.chars, runner, node, place, allowance);
+        let known = self.known(text, runner, (node, place));
+        let mut walk = |allowance| walk::tokens(&text.chars, runner, (node, place), None, allowance);
+        match known.filter(|known| allowance.is_none_or(|allowance| known.fits(allowance, &mut walk))) {
+            Some(known) => known.tokens.write(None, mask, false),
+            None => token_set::copy(mask, &walk(allowance), false),
+        }
+    }
+
+    /// The remembered mask of the lane at `node`, unless there is no room for it.
+    #[inline]
+    fn known(&self, text: &TextTables, runner: &mut Runner, (node, place): (NodeId, Place)) -> Option<&NodeMask> {
         let slot = &self.nodes[node as usize];
         if slot.get().is_none() && self.bytes.load(Relaxed) < self.max_bytes {
-            let tokens = TokenSet::new(&walk(None));
+            // Free text keeps falling back to one node, and most tokens fare as they do from there.
+            let like = bulk::fallback(&runner.script.outline, node).and_then(|(other, firsts)| {
+                let place = runner.with_lanes(place, [Lane::Node(other)]);
+                Some((&self.known(text, runner, (other, place))?.tokens, firsts))
+            });
+            let tokens = TokenSet::new(&walk::tokens(&text.chars, runner, (node, place), like, None));
             let bytes = size_of::<NodeMask>() + tokens.heap_bytes();
             if slot.set(Box::new(NodeMask { tokens, ample: u32::MAX.into(), tight: 0.into() })).is_ok() {
                 self.bytes.fetch_add(bytes, Relaxed);
             }
         }
-        match slot.get().filter(|known| allowance.is_none_or(|allowance| known.fits(allowance, &mut walk))) {
-            Some(known) => known.tokens.write(None, mask, false),
-            None => token_set::copy(mask, &walk(allowance), false),
-        }
+        slot.get().map(Box::as_ref)
     }
 }
 

@@ -4,15 +4,19 @@ use super::CharTables;
 use super::bulk::{Bulk, Search};
 use crate::grammar::Cost;
 use crate::mask::set_bit;
-use crate::mask::strings::{atoms, token_set};
+use crate::mask::strings::atoms::{self, Atoms};
+use crate::mask::strings::token_set::{self, TokenSet};
+use crate::mask::strings::trie::Node;
 use crate::text::{Exit, NodeId, Place, Runner};
 
 /// The tokens that can follow `place`, whose one lane is at `node`, between characters.
+///
+/// `like` is a mask that is already right for the tokens that begin with some atoms.
 pub fn tokens(
     tables: &CharTables,
     runner: &mut Runner,
-    node: NodeId,
-    place: Place,
+    (node, place): (NodeId, Place),
+    like: Option<(&TokenSet, Atoms)>,
     allowance: Option<Cost>,
 ) -> Vec<u32> {
     let mut mask = vec![0; tables.words];
@@ -27,7 +31,12 @@ pub fn tokens(
             !splits || budget.is_some()
         }
         _ => {
-            let (firsts, bulks) = Search::new(tables, runner.script, budget).from(node);
+            if let Some((tokens, firsts)) = like {
+                tables.by_first.add(!firsts, &mut mask);
+                let others: Vec<_> = mask.iter().map(|word| !word).collect();
+                tokens.write(Some(&others), &mut mask, true);
+            }
+            let (firsts, bulks) = Search::new(tables, runner.script, budget).from(node, like.map_or(0, |like| like.1));
             bulks.iter().for_each(|bulk| bulk.add(tables, &mut mask));
             for atom in atoms::each(firsts) {
                 let bulk = bulks.iter().find(|bulk| bulk.firsts >> atom & 1 != 0);
@@ -57,11 +66,13 @@ fn walk(
         return;
     }
     // Depth first, since the lanes inside JSON read the text back. A frame keeps the bulk while its path is in the class.
-    let mut frames = vec![(trie.children(root), origin, runner.mark(), bulk)];
-    while let Some((children, place, mark, bulk)) = frames.last_mut() {
+    let mut frames = vec![(trie.children(root), origin, runner.next_bytes(origin), runner.mark(), bulk)];
+    while let Some((children, place, bytes, mark, bulk)) = frames.last_mut() {
         let (place, bulk) = (*place, *bulk);
         runner.truncate(*mark);
-        let Some(index) = children.find(|&index| !bulk.is_some_and(|bulk| bulk.settles(trie.node(index)))) else {
+        let is_open =
+            |node: &Node| bytes.contains(node.label.min(0x80) as u8) && !bulk.is_some_and(|bulk| bulk.settles(node));
+        let Some(index) = children.find(|&index| is_open(trie.node(index))) else {
             frames.pop();
             continue;
         };
@@ -77,7 +88,7 @@ fn walk(
         }
         if !trie.children(index).is_empty() {
             let bulk = bulk.filter(|bulk| place.at == origin.at || bulk.class >> node.atom & 1 != 0);
-            frames.push((trie.children(index), next, runner.mark(), bulk));
+            frames.push((trie.children(index), next, runner.next_bytes(next), runner.mark(), bulk));
         }
     }
 }

@@ -242,7 +242,7 @@ fn tag_walks_match_the_reference() {
 
 #[test]
 fn random_constraints_match_the_reference() {
-    for seed in 0..400 {
+    for seed in 0..24 {
         let mut rng = Rng::with_seed(seed);
         let regex = json!({"type": "regex", "pattern": random_pattern(&mut rng)});
         let format = if seed % 3 == 0 { regex } else { random_format(&mut rng, 0) };

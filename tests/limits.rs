@@ -193,6 +193,21 @@ fn the_schemas_of_a_structural_tag_share_the_work_limit() {
 }
 
 #[test]
+fn a_structural_tag_counts_each_reading_of_a_long_text() {
+    let long = "a".repeat(100_000);
+    let repeated = |content| json!({"type": "repeat", "min": 1000, "max": 1000, "content": content});
+    let class = |index| json!({"type": "regex", "pattern": format!("[{}]{index}", r"\p{Lu}".repeat(20))});
+    for format in [
+        repeated(json!({"type": "regex", "pattern": format!("[{}]", &long[..20_000])})),
+        repeated(json!({"type": "json_schema", "json_schema": {"default": long}})),
+        json!({"type": "sequence", "elements": list(10, class)}),
+    ] {
+        let tag = json!({"type": "structural_tag", "format": format}).to_string();
+        assert!(SMALL.compile_structural_tag(&tag, &Options::default()).unwrap_err().message.contains("`work` limit"));
+    }
+}
+
+#[test]
 fn patterns_count_the_work_of_building_them_whatever_comes_of_it() {
     for pattern in ["^(?!.*a.{20}b)", "(ab){400}", "(a.{300})[]", r"[\p{L}\p{L}\p{L}]"] {
         let schema = json!({"properties": keyed(400, |index| json!({"pattern": format!("{pattern}{index}")}))});

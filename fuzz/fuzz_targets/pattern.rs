@@ -16,9 +16,10 @@ fuzz_target!(|input: &[u8]| {
     let Ok(grammar) = COMPILER.compile_json_schema(&schema.to_string(), &Options::default()) else { return };
     let output = Run::new(&grammar, &mut choices).generate(8, &mut choices);
 
-    // The oracle takes exponential time on nested repeats and long texts.
-    let is_quick = pattern.matches(['*', '+', '{']).count() <= 3 && pattern.len() <= 48;
-    let Some(oracle) = is_quick.then(|| regress::Regex::with_flags(pattern, "u").ok()).flatten() else { return };
+    // The oracle takes exponential time on nested repeats and long texts, and finds no empty match for `\ud83d*`.
+    let has_surrogate = pattern.to_lowercase().replace(['{', '0'], "").contains(r"\ud");
+    let is_reliable = !has_surrogate && pattern.matches(['*', '+', '{']).count() <= 3 && pattern.len() <= 48;
+    let Some(oracle) = is_reliable.then(|| regress::Regex::with_flags(pattern, "u").ok()).flatten() else { return };
     let is_valid =
         |text: &str| (min..=max).contains(&text.chars().count()) && oracle.find(text).is_some() != is_negated;
     if let Some(text) = output.map(|json| serde_json::from_str::<String>(&json).unwrap()) {

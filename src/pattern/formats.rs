@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use foldhash::HashMap;
 
-use super::Pattern;
+use super::{MAX_SIZE, Pattern, Work};
 
 const FILES: [&str; 4] = [
     include_str!("../../grammars/formats/time.txt"),
@@ -48,10 +48,11 @@ static ENTRIES: LazyLock<HashMap<&str, Entry>> = LazyLock::new(|| {
 pub fn format(name: &str) -> Option<&'static Format> {
     let entry = |field: &str| ENTRIES.get(&*format!("{name}.{field}"));
     let (accept, parsed) = entry("accept")?;
+    let whole = |text| Pattern::parse_whole(&expand(text), &mut Work(MAX_SIZE));
     let parse = || {
-        let accept = Pattern::parse_whole(&expand(accept)).ok()?;
+        let accept = whole(accept).ok()?;
         Some(Format {
-            cover: entry("cover").map_or(Ok(accept.clone()), |cover| Pattern::parse_whole(&expand(cover.0))).ok()?,
+            cover: entry("cover").map_or(Ok(accept.clone()), |cover| whole(cover.0)).ok()?,
             accept,
             narrowed: entry("narrowed").map(|entry| entry.0),
             max_length: entry("max_length").map_or(Ok(u32::MAX), |entry| entry.0.parse()).ok()?,

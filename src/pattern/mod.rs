@@ -68,9 +68,9 @@ impl Pattern {
         Ok(Pattern(Arc::new((Source::Search(source.into()), node))))
     }
 
-    /// A pattern that must match the whole text.
-    pub fn parse_whole(source: &str) -> Result<Pattern, PatternError> {
-        Ok(Pattern::whole(Source::Whole(source.into()), parser::parse(source, &mut Work(MAX_SIZE))?))
+    /// A pattern that must match the whole text. Its size is taken from `size`.
+    pub fn parse_whole(source: &str, size: &mut Work) -> Result<Pattern, PatternError> {
+        Ok(Pattern::whole(Source::Whole(source.into()), parser::parse(source, size)?))
     }
 
     /// Exactly these strings.

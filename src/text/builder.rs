@@ -6,7 +6,7 @@ use super::outline::{Edge, Exit, NodeId, Outline};
 use super::writable::Writable;
 use crate::error::{ErrorKind, SchemaError};
 use crate::options::Limits;
-use crate::pattern::{Automaton, Pattern, PatternError};
+use crate::pattern::{Automaton, MAX_SIZE, Pattern, PatternError, Work};
 
 /// The node at which the output is complete.
 pub const ACCEPT: NodeId = 0;
@@ -110,6 +110,7 @@ impl Builder {
 
     /// A text that `source` matches from end to end.
     pub fn regex(&mut self, source: &str, next: NodeId) -> Result<NodeId, SchemaError> {
+        self.spend(source.len() / 128)?;
         let automaton = self.automata.remove(source).map_or_else(|| self.automaton(source), Ok)?;
         let start = match &automaton {
             Some(automaton) => self.copy(automaton, next)?,
@@ -120,11 +121,12 @@ impl Builder {
     }
 
     fn automaton(&mut self, source: &str) -> Result<Option<Automaton>, SchemaError> {
-        let (built, steps) = match Pattern::parse_whole(source) {
+        let mut size = Work(MAX_SIZE);
+        let (built, steps) = match Pattern::parse_whole(source, &mut size) {
             Ok(pattern) => Automaton::build_counted(&[(pattern, false)], self.pattern_states),
             Err(error) => (Err(error), 0),
         };
-        self.spend(steps / WORK_PER_ITEM)?;
+        self.spend((steps + 2 * (MAX_SIZE - size.0)) / WORK_PER_ITEM)?;
         built.map_err(|error| {
             let kind = match error {
                 PatternError::Syntax(_) => ErrorKind::Invalid,

@@ -211,6 +211,7 @@ impl<'a, 'v> Reader<'a, 'v> {
         if text.is_empty() {
             return Ok(next);
         }
+        self.builder.spend(text.len() / 64)?;
         let key = (text.to_owned(), next);
         let node = self.texts.get(&key).copied().map_or_else(|| self.literals(vec![(text, next)]), Ok)?;
         self.texts.insert(key, node);
@@ -218,12 +219,14 @@ impl<'a, 'v> Reader<'a, 'v> {
     }
 
     fn literals(&mut self, pieces: Vec<Piece>) -> Result<NodeId> {
+        self.builder.spend(pieces.iter().map(|piece| 1 + piece.0.len() / 8).sum())?;
         self.spelled.extend(pieces.iter().flat_map(|piece| [piece.0, "\0"]));
         self.builder.literals(pieces)
     }
 
     fn value(&mut self, schema: &'a RawValue, format: &Format, next: NodeId) -> Result<NodeId> {
         let (text, any_order, max_whitespace) = (schema.get(), format.any_order, format.max_whitespace_cnt);
+        self.builder.spend(text.len() / 256)?;
         let schema = *self.schema_ids.entry((text, any_order, max_whitespace)).or_insert_with(|| {
             let text = serde_json::from_str::<String>(text).map_or(Cow::Borrowed(text), Cow::Owned);
             self.schemas.push(EmbeddedSchema {

@@ -133,6 +133,16 @@ fn nesting_is_limited_and_never_overflows_the_stack() {
 }
 
 #[test]
+fn the_deepest_pattern_fits_at_any_depth_of_a_schema() {
+    for links in (0..500).step_by(20) {
+        // A `oneOf` builds this automaton in the middle of the chain, and no two are alike for the cache.
+        let pattern = "(?!b|a".repeat(64) + &")*".repeat(64) + &links.to_string();
+        let last = json!({"oneOf": [{"type": "string", "pattern": pattern}, {"type": "string", "pattern": "^$"}]});
+        assert_fits(&DEFAULT, chain(links, |next| next, last));
+    }
+}
+
+#[test]
 fn diamonds_do_not_double() {
     let last = json!({"type": "object", "properties": {"a": {"type": "null"}}, "required": ["a"]});
     assert_fits(&SMALL, chain(200, |next| json!({"allOf": [next, next]}), last.clone()));

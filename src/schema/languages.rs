@@ -132,7 +132,7 @@ impl<'a> Reader<'a> {
         self.charge(STEPS_PER_TEST * tests.len() + 8 * weight)?;
         let (key, max_states) = (format!("{tests:?}"), self.limits.pattern_states);
         let (built, steps) = self.languages.shared.0.get(&key).unwrap_or_else(|| {
-            let built = build(tests, max_states);
+            let built = with_pattern_stack(|| build(tests, max_states));
             self.languages.shared.0.insert(key, built.clone());
             built
         });
@@ -149,7 +149,8 @@ impl<'a> Reader<'a> {
             _ => None,
         });
         let mut size = Work(pattern::MAX_SIZE);
-        let culprit = patterns.min_by_key(|source| Pattern::parse_within(source, &mut size).is_ok());
+        let culprit =
+            patterns.min_by_key(|source| with_pattern_stack(|| Pattern::parse_within(source, &mut size).is_ok()));
         culprit.and_then(|source| self.languages.places.get(source)).copied().unwrap_or(self.current)
     }
 
@@ -175,6 +176,11 @@ impl<'a> Reader<'a> {
     pub fn require_automaton(&mut self, pattern: &'a str) -> Result<()> {
         self.passes(&Test::new(Language::Pattern(pattern), false), "").map(drop)
     }
+}
+
+/// Leaves room for the deepest pattern, however deep the schema around it is.
+fn with_pattern_stack<T>(run: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(384 << 10, 1 << 20, run)
 }
 
 /// The automaton, and the steps that it took.

@@ -67,8 +67,11 @@ def server(arguments: list[str]) -> Iterator[str]:
             time.sleep(2)
         yield f"http://127.0.0.1:{port}"
     finally:
-        with contextlib.suppress(ProcessLookupError):
+        # With requests in flight, the server waits for ever after SIGTERM.
+        with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
             os.killpg(process.pid, signal.SIGTERM)
+            process.wait(30)
+        process.kill()
         process.wait()
 
 

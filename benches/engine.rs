@@ -7,7 +7,9 @@ use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};
 use llguidance::api::TopLevelGrammar;
 use llguidance::earley::SlicedBiasComputer;
 use llguidance::toktrie::{ApproximateTokEnv, InferenceCapabilities, TokEnv, TokRxInfo, TokTrie};
-use logitgate::{Compiler, Grammar, Matcher, Options, TokenId, Vocabulary, VocabularyOptions, fill_bitmasks};
+use logitgate::{
+    Compiler, Grammar, Matcher, MatcherOptions, Options, TokenId, Vocabulary, VocabularyOptions, fill_bitmasks,
+};
 use serde_json::{Value, json};
 
 const EOS: TokenId = 199_998;
@@ -133,11 +135,12 @@ fn operations(criterion: &mut Criterion) {
 fn batch(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("batch of 256");
     let (wide, _) = with_properties(500);
-    for (name, grammar, text) in
-        [("mixed steps", compile(ORDER), AN_ORDER), ("heavy steps", compile(&wide.to_string()), "{\"")]
-    {
+    // Under a budget, each of the 500 keys is priced.
+    let budget = MatcherOptions { max_tokens: Some(1000), ..Default::default() };
+    let heavy = compile(&wide.to_string()).matcher_with(&budget).unwrap();
+    for (name, matcher, text) in [("mixed steps", compile(ORDER).matcher(), AN_ORDER), ("heavy steps", heavy, "{\"")] {
         let tokens = tokens(text);
-        let mut matchers = vec![grammar.matcher(); 256];
+        let mut matchers = vec![matcher; 256];
         for (index, matcher) in matchers.iter_mut().enumerate() {
             assert!(matcher.accept_tokens(&tokens[..=index % tokens.len()]).unwrap());
         }

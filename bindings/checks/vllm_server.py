@@ -96,7 +96,9 @@ def check_schema(chat: Chat, schema: Any) -> str:
 
 
 def check_tools(chat: Chat, named: str | None) -> str:
-    tools = [{"type": "function", "function": {"name": name, "parameters": schema}} for name, schema in TOOLS.items()]
+    # vLLM passes on a tool's schema only if the tool is strict.
+    functions = [{"name": name, "parameters": schema, "strict": True} for name, schema in TOOLS.items()]
+    tools = [{"type": "function", "function": function} for function in functions]
     tool_choice = {"type": "function", "function": {"name": named}} if named else "required"
     calls = answer(chat, "Add Ann, who is 41.", tools=tools, tool_choice=tool_choice).message.tool_calls
     for call in calls:

@@ -91,8 +91,8 @@ pub unsafe extern "C" fn logitgate_matcher_validate_tokens(
     count: usize,
     valid: Option<&mut MaybeUninit<usize>>,
 ) -> LogitgateStatus {
-    // SAFETY: the caller keeps the pointer contract.
     produce(valid, || {
+        // SAFETY: the caller keeps the pointer contract.
         Ok(required(matcher, "matcher")?.0.validate_tokens(unsafe { array(tokens, count, "tokens") }?)?)
     })
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use quick_cache::Weighter;
 
 use super::CHARS_TO_DIFFER;
 use super::exits::Tails;
@@ -14,6 +13,7 @@ use super::route::Texts;
 use super::strings::reading::Readings;
 use super::strings::{StringMasks, token_set};
 use super::trie::{Node, Trie};
+use crate::cache::Cache;
 use crate::grammar::{Cost, bits};
 use crate::machine::{ByteSet, Machine, Phase, Role, State};
 use crate::string::{Char, Decoder, Position, StringRule};
@@ -59,24 +59,17 @@ struct Taken {
 /// The address of an opening, a rule's automaton and lengths, and whether costs are wanted.
 type Key = (usize, Option<u64>, u32, u32, bool);
 
-#[derive(Clone)]
-struct Bytes;
-
-impl Weighter<Key, Arc<Taken>> for Bytes {
-    fn weight(&self, _: &Key, taken: &Arc<Taken>) -> u64 {
-        (160 + size_of_val(&*taken.inside) + size_of_val(&*taken.closers)) as u64
-    }
-}
-
-pub struct OpeningCache(quick_cache::sync::Cache<Key, Arc<Taken>, Bytes, foldhash::quality::RandomState>);
+pub struct OpeningCache(Cache<Key, Arc<Taken>>);
 
 impl OpeningCache {
     pub fn new(bytes: usize) -> Self {
-        Self(quick_cache::sync::Cache::with(1024, bytes as u64, Bytes, Default::default(), Default::default()))
+        Self(Cache::new(bytes, 1024, |_, taken| {
+            size_of::<Taken>() + size_of_val(&*taken.inside) + size_of_val(&*taken.closers)
+        }))
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.weight() as usize
+        self.0.bytes()
     }
 }
 
@@ -248,11 +241,8 @@ impl Fill<'_> {
                             room,
                             allowance.is_some(),
                         );
-                        cached = tables.opening_cache.0.get(&key).unwrap_or_else(|| {
-                            let taken = Arc::new(opening.taken_by(rule, allowance.map(|_| &tables.strings)));
-                            tables.opening_cache.0.insert(key, taken.clone());
-                            taken
-                        });
+                        let take = || Arc::new(opening.taken_by(rule, allowance.map(|_| &tables.strings)));
+                        cached = tables.opening_cache.0.get_or_make(key, take);
                         &cached
                     }
                 };

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use quick_cache::Weighter;
-
 use super::trie::{Node, Trie};
+use crate::cache::Cache;
 use crate::grammar::{Literals, Span};
 
 /// Fewer choices than this are followed sooner than they are looked up.
@@ -43,35 +42,27 @@ impl Prefixes {
 /// A list, the address of a trie node, and the span and depth in the list.
 type Key = (u64, usize, [u32; 3]);
 
-#[derive(Clone)]
-struct Bytes;
-
-impl Weighter<Key, Arc<Prefixes>> for Bytes {
-    fn weight(&self, _: &Key, prefixes: &Arc<Prefixes>) -> u64 {
-        (200 + 4 * prefixes.tokens.capacity() + 8 * (prefixes.spans.capacity() + prefixes.unsettled.capacity())) as u64
-    }
-}
-
-pub struct PrefixCache(quick_cache::sync::Cache<Key, Arc<Prefixes>, Bytes, foldhash::quality::RandomState>);
+pub struct PrefixCache(Cache<Key, Arc<Prefixes>>);
 
 impl PrefixCache {
     pub fn new(bytes: usize) -> Self {
-        Self(quick_cache::sync::Cache::with(1024, bytes as u64, Bytes, Default::default(), Default::default()))
+        Self(Cache::new(bytes, 4096, |_, prefixes| {
+            let spans = prefixes.spans.capacity() + prefixes.unsettled.capacity();
+            size_of::<Prefixes>() + prefixes.tokens.capacity() * size_of::<u32>() + spans * size_of::<Span>()
+        }))
     }
 
     /// The prefixes below `node` of the members of `span`, which share `depth` bytes.
     pub fn get(&self, trie: &Trie, node: &Node, literals: &Literals, span: Span, depth: u32) -> Arc<Prefixes> {
         let key = (literals.id(), std::ptr::from_ref(node).addr(), [span.start, span.end, depth]);
-        self.0.get(&key).unwrap_or_else(|| {
+        self.0.get_or_make(key, || {
             let mut prefixes = Prefixes::default();
             prefixes.add(trie, node, literals, span, depth);
-            let prefixes = Arc::new(prefixes);
-            self.0.insert(key, prefixes.clone());
-            prefixes
+            Arc::new(prefixes)
         })
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.weight() as usize
+        self.0.bytes()
     }
 }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 
 use super::document::Place;
 use super::shape::{Counts, Language, StringShape, Test};
 use super::{Reader, Result};
+use crate::cache::Cache;
 use crate::error::ErrorKind;
 use crate::pattern::{self, Automaton, Pattern, PatternError, Work};
 use crate::string::StringRule;
@@ -21,25 +20,18 @@ const STEPS_PER_STATE: usize = 8;
 type Built = std::result::Result<(Option<Arc<Automaton>>, Counts), PatternError>;
 
 /// Automata by the text of their tests, with the steps that each took, bounded in bytes.
-pub struct LanguageCache(Cache<String, (Built, usize), Bytes>);
-
-#[derive(Clone)]
-struct Bytes;
-
-impl Weighter<String, (Built, usize)> for Bytes {
-    fn weight(&self, key: &String, (built, _): &(Built, usize)) -> u64 {
-        let automaton = built.as_ref().ok().and_then(|(automaton, _)| automaton.as_ref());
-        (size_of::<(String, Built)>() + key.len() + automaton.map_or(0, |automaton| automaton.memory_bytes())) as u64
-    }
-}
+pub struct LanguageCache(Cache<String, (Built, usize)>);
 
 impl LanguageCache {
     pub fn new(bytes: usize) -> Self {
-        Self(Cache::with_weighter(1024, bytes as u64, Bytes))
+        Self(Cache::new(bytes, 64 << 10, |key, (built, _)| {
+            let automaton = built.as_ref().ok().and_then(|(automaton, _)| automaton.as_ref());
+            key.len() + automaton.map_or(0, |automaton| automaton.memory_bytes())
+        }))
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.weight() as usize
+        self.0.bytes()
     }
 }
 
@@ -131,11 +123,8 @@ impl<'a> Reader<'a> {
         }
         self.charge(STEPS_PER_TEST * tests.len() + 8 * weight)?;
         let (key, max_states) = (format!("{tests:?}"), self.limits.pattern_states);
-        let (built, steps) = self.languages.shared.0.get(&key).unwrap_or_else(|| {
-            let built = with_pattern_stack(|| build(tests, max_states));
-            self.languages.shared.0.insert(key, built.clone());
-            built
-        });
+        let (built, steps) =
+            self.languages.shared.0.get_or_make(key, || with_pattern_stack(|| build(tests, max_states)));
         let automaton = built.as_ref().ok().and_then(|(automaton, _)| automaton.as_ref());
         self.charge(steps + automaton.map_or(0, |automaton| STEPS_PER_STATE * automaton.state_count() as usize))?;
         self.languages.own.insert(tests.to_vec(), built.clone());

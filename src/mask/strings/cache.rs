@@ -1,15 +1,10 @@
 //! What is remembered about pattern states, bounded in bytes and shared by all schemas.
 
-use std::hash::Hash;
 use std::sync::Arc;
-
-use quick_cache::Weighter;
 
 use super::atoms::Atoms;
 use super::token_set::TokenSet;
-
-/// An estimate of what the cache itself spends on an item.
-const ITEM_BYTES: usize = 96;
+use crate::cache::Cache;
 
 /// A position, as far as one computation depends on it. What does not matter is `u32::MAX`, or 0 for `missing`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -65,41 +60,17 @@ pub struct Caches {
 
 impl Caches {
     pub fn new(bytes: usize) -> Caches {
-        Caches { states: cache(bytes / 4, 512), sets: cache(bytes / 8 * 5, 16 << 10), costs: cache(bytes / 8, 128) }
+        Caches {
+            states: Cache::new(bytes / 4, 400, |_, state| {
+                let inside = if let Inside::Own(set) = &state.inside { set.heap_bytes() } else { 0 };
+                size_of::<StateMask>() + size_of_val(&*state.ranks) + inside
+            }),
+            sets: Cache::new(bytes / 8 * 5, 16 << 10, |_, set| size_of_val(&**set)),
+            costs: Cache::new(bytes / 8, 0, |_, _| 0),
+        }
     }
 
     pub fn bytes(&self) -> usize {
-        (self.states.weight() + self.sets.weight() + self.costs.weight()) as usize
-    }
-}
-
-pub type Cache<K, V> = quick_cache::sync::Cache<K, V, Bytes, foldhash::quality::RandomState>;
-
-fn cache<K: Eq + Hash, V: Clone>(bytes: usize, typical_item: usize) -> Cache<K, V>
-where
-    Bytes: Weighter<K, V>,
-{
-    Cache::with((bytes / typical_item).clamp(1, 1 << 16), bytes as u64, Bytes, Default::default(), Default::default())
-}
-
-#[derive(Clone)]
-pub struct Bytes;
-
-impl Weighter<Place, Arc<StateMask>> for Bytes {
-    fn weight(&self, _: &Place, state: &Arc<StateMask>) -> u64 {
-        let inside = if let Inside::Own(set) = &state.inside { set.heap_bytes() } else { 0 };
-        (ITEM_BYTES + size_of::<StateMask>() + size_of_val(&*state.ranks) + inside) as u64
-    }
-}
-
-impl Weighter<SetKey, Arc<[u32]>> for Bytes {
-    fn weight(&self, _: &SetKey, set: &Arc<[u32]>) -> u64 {
-        (ITEM_BYTES + size_of_val(&**set)) as u64
-    }
-}
-
-impl Weighter<CostKey, u32> for Bytes {
-    fn weight(&self, _: &CostKey, _: &u32) -> u64 {
-        ITEM_BYTES as u64
+        self.states.bytes() + self.sets.bytes() + self.costs.bytes()
     }
 }

@@ -158,7 +158,7 @@ impl StringMasks {
 
     fn add_bulk(&self, firsts: Atoms, bulk: &Bulk, mask: &mut [u32]) {
         let union = |key, index: &AtomIndex, atoms| {
-            self.shared_set(key, || {
+            self.caches.sets.get_or_make(key, || {
                 let mut words = vec![0; self.tables.words];
                 index.add(atoms, &mut words);
                 words.into()
@@ -168,14 +168,6 @@ impl StringMasks {
         let outside = union(SetKey::RestOutside(bulk.class), &self.tables.by_rest, !bulk.class);
         let words = first.iter().zip(&*outside).zip(self.tables.up_to(bulk.allowed));
         token_set::write(mask, words.map(|((first, outside), short)| first & !outside & short), false);
-    }
-
-    fn shared_set(&self, key: SetKey, words: impl FnOnce() -> Arc<[u32]>) -> Arc<[u32]> {
-        self.caches.sets.get(&key).unwrap_or_else(|| {
-            let set = words();
-            self.caches.sets.insert(key, set.clone());
-            set
-        })
     }
 
     /// Caches `inside` together with the closing contents that the view accepts.
@@ -195,7 +187,7 @@ impl StringMasks {
         let (inside, shared) = TokenSet::sparse(inside).map_or_else(
             || {
                 let digest = SetKey::Digest(xxhash_rust::xxh3::xxh3_128(bytemuck::cast_slice(inside)));
-                (Inside::Shared(digest), Some(self.shared_set(digest, || inside.into())))
+                (Inside::Shared(digest), Some(self.caches.sets.get_or_make(digest, || inside.into())))
             },
             |set| (Inside::Own(set), None),
         );

@@ -14,22 +14,28 @@ const SCHEMAS: [&str; 4] = [
     r#"{"type": "array", "items": {"type": "string", "pattern": "^a?b?$"}, "uniqueItems": true, "minItems": 2}"#,
 ];
 
-/// For each schema, its file without the checksum, and the masks of a walk, from a compiler that loads nothing.
-static HONEST: LazyLock<[(Vec<u8>, Vec<Vec<u32>>); 4]> = LazyLock::new(|| {
+/// What a compiler that loads nothing makes of a schema.
+struct Honest {
+    file_without_checksum: Vec<u8>,
+    walk: Vec<Vec<u32>>,
+}
+
+static HONEST: LazyLock<[Honest; 4]> = LazyLock::new(|| {
     SCHEMAS.map(|schema| {
         let grammar = Compiler::new(toy::vocabulary()).compile_json_schema(schema, &Options::default()).unwrap();
-        (grammar.to_bytes().split_last_chunk::<16>().unwrap().0.to_vec(), toy::walk(grammar.matcher(), 1, 12))
+        let file_without_checksum = grammar.to_bytes().split_last_chunk::<16>().unwrap().0.to_vec();
+        Honest { file_without_checksum, walk: toy::walk(grammar.matcher(), 1, 12) }
     })
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    let file = &HONEST[seed as usize / 16 % 4].0;
-    if seed % 16 == 0 && file.len() <= max_size {
+    let file = &HONEST[seed as usize / 16 % 4].file_without_checksum;
+    if seed.is_multiple_of(16) && file.len() <= max_size {
         data[..file.len()].copy_from_slice(file);
         return file.len();
     }
     // A change of size is refused at once, so most changes keep it.
-    let limit = if seed % 4 == 0 || size == 0 { max_size } else { size };
+    let limit = if seed.is_multiple_of(4) || size == 0 { max_size } else { size };
     fuzzer_mutate(data, size, limit).max(if limit == size { size } else { 0 })
 });
 
@@ -45,8 +51,8 @@ fuzz_target!(|input: &[u8]| {
         assert_eq!(matcher.accept_token(choices.one_of(&toy::tokens(&mask))), Ok(true));
     }
     grammar.to_bytes();
-    for (schema, (_, masks)) in SCHEMAS.iter().zip(&*HONEST) {
+    for (schema, honest) in SCHEMAS.iter().zip(&*HONEST) {
         let grammar = COMPILER.compile_json_schema(schema, &Options::default()).unwrap();
-        assert_eq!(&toy::walk(grammar.matcher(), 1, 12), masks);
+        assert_eq!(toy::walk(grammar.matcher(), 1, 12), honest.walk);
     }
 });

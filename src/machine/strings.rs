@@ -92,7 +92,7 @@ impl<'a> Machine<'a> {
     /// is free or has only literals left. Returns the other bytes, unless these are refused.
     #[inline]
     pub(super) fn take_plain_run<'b>(&mut self, state: &mut State, bytes: &'b [u8]) -> Option<&'b [u8]> {
-        if !matches!(state.phase, Phase::String | Phase::Key) || !state.decoder.is_clean() || state.threads.len() > 2 {
+        if !matches!(state.phase, Phase::String | Phase::Key) || !state.decoder.is_clean() {
             return Some(bytes);
         }
         let (run, rest) = bytes.split_at(

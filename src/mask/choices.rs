@@ -4,7 +4,7 @@ use super::prefixes::MANY_CHOICES;
 use super::trie::Node;
 use super::walk::{Sink, Walk};
 use crate::grammar::{Cost, Literals, Span};
-use crate::machine::{Phase, Role, State};
+use crate::machine::{Machine, Phase, Role, State, Thread};
 
 /// How the next byte of a literal, or its end, is written: as a byte that stands for itself, or from other first bytes.
 #[inline]
@@ -29,6 +29,15 @@ impl<S: Sink> Walk<'_, '_, S> {
     /// Finds the values below `node` for the threads of `state` that have literals or declared keys.
     #[inline]
     pub fn follow_choices(&mut self, node: &Node, state: &State) {
+        // Many alternatives can end in the same key, so what follows the quote is walked once for them all.
+        let has_ended = |machine: &Machine<'_>, thread: &Thread| {
+            machine.choices(thread).is_some_and(|choices| choices.exact(state.depth).is_some())
+        };
+        if let Some(quote) = self.trie.child(node, b'"')
+            && let Some(ended) = self.machine.filter_threads(state.threads, has_ended)
+        {
+            self.enter(quote, &state.with_threads(ended));
+        }
         for index in state.threads.start..state.threads.end {
             self.follow_thread(node, &state.with_threads(Span { start: index, end: index + 1 }));
         }
@@ -61,10 +70,12 @@ impl<S: Sink> Walk<'_, '_, S> {
         while let Some(index) = self.machine.choices(&thread).and_then(|choices| choices.first(span)) {
             span.start = index + 1;
             let text = literals.bytes(index);
-            let after = self.allowance.map_or(Cost::ZERO, |_| self.machine.cost_after_choice(&thread, index));
-            if self.machine.is_repeated_part(state, text) && !self.can_end_with(state, &text[depth..]) {
+            if text.len() == depth
+                || self.machine.is_repeated_part(state, text) && !self.can_end_with(state, &text[depth..])
+            {
                 continue;
             }
+            let after = self.allowance.map_or(Cost::ZERO, |_| self.machine.cost_after_choice(&thread, index));
             let (mut node, mut end, mut took_all) = (top, depth, true);
             loop {
                 let (plain, other) = spellings(text.get(end).copied());

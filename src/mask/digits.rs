@@ -7,7 +7,7 @@ use crate::machine::gap::Gap;
 use crate::machine::{Machine, Phase, Role, State};
 use crate::number::NumberState;
 
-/// The tokens that begin with one of some digits.
+/// The tokens that begin with one of some digits, and the route's blanks.
 pub struct DigitSet {
     pub mask: Box<[u32]>,
     /// Those digits, as bits of ASCII.
@@ -22,14 +22,14 @@ pub struct Digits {
 }
 
 impl Digits {
-    pub fn new(tokens: &Trie, mask_words: usize) -> Self {
+    pub fn new(tokens: &Trie, blanks: &[u32]) -> Self {
         let roots = || {
             (b'0'..=b'9')
                 .filter_map(|digit| tokens.child(tokens.root(), digit))
                 .filter(|node| node.below == Below::Digits)
         };
         let from = |least: u8| {
-            let mut set = DigitSet { mask: vec![0; mask_words].into(), first_bytes: 0 };
+            let mut set = DigitSet { mask: blanks.into(), first_bytes: 0 };
             for node in roots().filter(|node| node.byte >= least) {
                 set.first_bytes |= 1 << node.byte;
                 tokens

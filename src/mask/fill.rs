@@ -31,7 +31,8 @@ impl<'f> Fill<'f> {
         allowance: Option<Cost>,
         mask: &'f mut [u32],
     ) {
-        let route = if state.gap == Gap::FLEXIBLE { &tables.after_gap } else { &tables.tokens };
+        let is_after_gap = state.gap == Gap::FLEXIBLE;
+        let route = if is_after_gap { &tables.after_gap } else { &tables.tokens };
         let mut fill =
             Self { tables, route, mask, accepted: machine.memory.mark(), written: 0, has_free_opening: false };
         let is_between_characters = matches!(state.phase, Phase::String | Phase::Key) && state.decoder.is_clean();
@@ -47,8 +48,14 @@ impl<'f> Fill<'f> {
         } else if allowance.is_none() && machine.may_open_free_string(state) {
             fill.mask.copy_from_slice(&route.openings.free_at_root);
             fill.has_free_opening = true;
+        } else if is_after_gap {
+            fill.mask.copy_from_slice(&route.blanks);
         } else {
             fill.mask.fill(0);
+        }
+        // A budget may have no room for a token that gets no further.
+        if is_after_gap && !machine.is_viable(state, allowance) {
+            fill.mask.iter_mut().zip(&route.blanks).for_each(|(word, blanks)| *word &= !blanks);
         }
         walk::from_root(&route.trie, machine, state, allowance, &mut fill);
     }

@@ -57,12 +57,13 @@ impl Tables {
         let strings = StringMasks::new(&vocabulary, cache_bytes - 2 * small_share);
         let words = vocabulary.mask_words();
         let parts = [route::whole_tokens(&vocabulary), route::tokens_after_gap(&vocabulary)]
-            .map(|texts| (Quoted::all(&texts), Trie::new(texts)));
-        let own_tails = parts.iter().flat_map(|(quoted, _)| quoted).flat_map(Quoted::tails);
+            .map(|mut texts| (route::take_blanks(&mut texts, words), Quoted::all(&texts), Trie::new(texts)));
+        let own_tails = parts.iter().flat_map(|(_, quoted, _)| quoted).flat_map(Quoted::tails);
         let tails = Tails::new(strings.tails().iter().map(|tail| &**tail).chain(own_tails));
-        let [tokens, after_gap] = parts.map(|(quoted, trie)| Route {
-            openings: Openings::new(&quoted, &trie, &tails, &strings, words),
-            digits: Digits::new(&trie, words),
+        let [tokens, after_gap] = parts.map(|(blanks, quoted, trie)| Route {
+            openings: Openings::new(&quoted, &trie, &tails, &strings, &blanks),
+            digits: Digits::new(&trie, &blanks),
+            blanks,
             trie,
         });
         Self {

@@ -104,7 +104,7 @@ impl<'v> Quoted<'v> {
 
 pub struct Openings {
     by_node: HashMap<usize, Opening>,
-    /// The tokens that begin with the quote and stay inside a free string.
+    /// The tokens that begin with the quote and stay inside a free string, and the route's blanks.
     pub free_at_root: Box<[u32]>,
     /// The bytes, and the greatest length, of the contents that are closed in the token that opens them.
     closed_bytes: ByteSet,
@@ -112,8 +112,8 @@ pub struct Openings {
 }
 
 impl Openings {
-    pub fn new(quoted: &[Quoted<'_>], trie: &Trie, tails: &Tails, strings: &StringMasks, mask_words: usize) -> Self {
-        let free_at_root = vec![0; mask_words].into();
+    pub fn new(quoted: &[Quoted<'_>], trie: &Trie, tails: &Tails, strings: &StringMasks, blanks: &[u32]) -> Self {
+        let free_at_root = blanks.into();
         let mut openings =
             Self { by_node: HashMap::default(), free_at_root, closed_bytes: ByteSet::default(), longest_closed: 0 };
         for (Quoted { prefix, lengths, readings }, node) in

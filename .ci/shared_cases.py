@@ -11,7 +11,7 @@ REPLAYS = [
     (["field.jsonl"], 75),
     (["stress.jsonl.xz"], 24),
     (["test-suite.jsonl", "--any-order"], 733),
-    (["maskbench.jsonl.xz"], 8822),
+    (["maskbench.jsonl.xz"], 8823),
 ]
 WALKS = [["maskbench.jsonl.xz", "--every", "20"], ["test-suite.jsonl", "--budget", "--steps", "64"]]
 

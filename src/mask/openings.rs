@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::CHARS_TO_DIFFER;
 use super::exits::Tails;
@@ -30,7 +31,8 @@ struct Content {
     token: TokenId,
     /// How many of its bytes come after the opening quote.
     length: u32,
-    chars: Box<[char]>,
+    /// Most are short, and inline they are read without a cache miss each.
+    chars: SmallVec<[char; 6]>,
     needless_escape: bool,
     pending: Decoder,
     /// The index of what follows the closing quote, if the token has one.
@@ -155,7 +157,9 @@ impl Openings {
         self.by_node
             .values()
             .flat_map(|opening| &opening.contents)
-            .map(|content| size_of::<Content>() + 8 + size_of_val(&*content.chars))
+            .map(|content| {
+                size_of::<Content>() + 8 + usize::from(content.chars.spilled()) * size_of_val(&*content.chars)
+            })
             .sum()
     }
 }
@@ -170,20 +174,10 @@ impl Taken {
 impl Opening {
     fn taken_by(&self, rule: &StringRule, pricing: Option<&StringMasks>) -> Taken {
         let (mut inside, mut closers, mut worst) = (Vec::<(u32, u32)>::new(), Vec::new(), 0);
-        let (mut positions, mut next) = (Vec::new(), Vec::new());
+        let mut positions = Vec::new();
         for content in &self.contents {
-            positions.clear();
-            positions.push(Position::START);
-            for &value in &content.chars {
-                let c = Char { value, needless_escape: content.needless_escape };
-                positions
-                    .drain(..)
-                    .for_each(|at| rule.step(at, c, |at| next.extend((!next.contains(&at)).then_some(at))));
-                std::mem::swap(&mut positions, &mut next);
-                if positions.is_empty() {
-                    break;
-                }
-            }
+            let text = content.chars.iter().map(|&value| Char { value, needless_escape: content.needless_escape });
+            rule.run(Position::START, text, &mut positions);
             positions
                 .retain(|&at| if content.tail.is_some() { rule.accepts(at) } else { rule.admits(at, content.pending) });
             let (word, bit) = (content.token / 32, 1 << (content.token % 32));

@@ -102,6 +102,27 @@ impl StringRule {
         }
     }
 
+    /// Replaces `positions` by those that `text` leads to from `at`.
+    #[inline]
+    pub fn run(&self, at: Position, mut text: impl Iterator<Item = Char>, positions: &mut Vec<Position>) {
+        positions.clear();
+        if self.automaton.as_ref().is_none_or(|automaton| automaton.is_deterministic()) {
+            return positions.extend(text.try_fold(at, |at, c| {
+                let mut next = None;
+                self.step(at, c, |at| next = Some(at));
+                next
+            }));
+        }
+        positions.push(at);
+        for c in text {
+            let old = positions.len();
+            (0..old).for_each(|index| self.step(positions[index], c, |at| positions.push(at)));
+            positions.drain(..old);
+            positions.sort_unstable();
+            positions.dedup();
+        }
+    }
+
     /// Whether the character that `pending` has begun can be completed to one that [`StringRule::step`] takes.
     pub fn admits(&self, at: Position, pending: Decoder) -> bool {
         let Some(automaton) = &self.automaton else { return pending.is_clean() || self.has_room(at) };

@@ -10,7 +10,6 @@ use super::tables::{AtomIndex, Tables};
 use super::token_set::{self, TokenSet};
 use super::view::{Ends, View};
 use super::walk::Walker;
-use crate::string::Position;
 
 /// The most bytes that an unfinished character can need: the rest of a surrogate pair after one backslash.
 const MOST_PENDING_BYTES: u32 = 11;
@@ -84,20 +83,14 @@ impl StringMasks {
     fn drop_costly_unfinished(&self, view: View, allowance: u32, worst_clean: u32, inside: &mut [u32]) -> u32 {
         // A bulk that was refused may have taken such tokens with it.
         let mut worst = worst_clean + if worst_clean > allowance { MOST_PENDING_BYTES } else { 0 };
-        let (mut positions, mut next): (Vec<Position>, _) = (Vec::new(), Vec::new());
+        let mut positions = Vec::new();
         for token in &self.tables.unfinished {
             if !token_set::contains(inside, token.token) {
                 continue;
             }
             let mut cost = worst_clean + token.most_bytes;
             if cost > allowance || token.most_bytes > MOST_UTF8_BYTES {
-                positions.splice(.., [view.at]);
-                for &c in &token.chars {
-                    positions.drain(..).for_each(|at| view.rule.step(at, c.into(), |at| next.push(at)));
-                    next.sort_unstable();
-                    next.dedup();
-                    std::mem::swap(&mut positions, &mut next);
-                }
+                view.rule.run(view.at, token.chars.iter().map(|&c| c.into()), &mut positions);
                 cost = positions.iter().map(|&at| self.cost(view.rule, at, token.pending)).min().unwrap_or(u32::MAX);
             }
             worst = worst.max(cost);

@@ -144,6 +144,9 @@ impl Compiler {
         // The first of these builds the tables for text, so that no step has to.
         self.tables.text();
         let masks = ScriptMasks::new(&script, self.limits.cache_bytes / 16);
+        if matches!(constraint, Constraint::StructuralTag(_)) {
+            masks.prepare(&script, &self.tables);
+        }
         Grammar::new(self.tables.clone(), Language::Text { script, masks }, report, Source { constraint, options })
     }
 

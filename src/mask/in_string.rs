@@ -236,7 +236,7 @@ impl Fill<'_> {
                 let is_viable = child.has_values() && machine.is_viable(&next, allowance);
                 trie.values(child).iter().for_each(|&token| set_bit(self.mask, token, is_viable));
                 if !child.is_leaf() {
-                    self.recheck_known_prefixes(child, machine, &next, allowance);
+                    child.with_stack(|| self.recheck_known_prefixes(child, machine, &next, allowance));
                 }
             }
             machine.memory.truncate(mark);

@@ -63,6 +63,16 @@ impl Node {
         self.height == 0
     }
 
+    /// Runs one level of a recursion down the trie. Only tokens of hundreds of bytes can need more stack.
+    #[inline]
+    pub fn with_stack(&self, descend: impl FnOnce()) {
+        #[cold]
+        fn grown(descend: impl FnOnce()) {
+            stacker::maybe_grow(384 << 10, 2 << 20, descend);
+        }
+        if self.height == u8::MAX { grown(descend) } else { descend() }
+    }
+
     /// The whitespace bytes that lead to more than whitespace.
     #[inline]
     pub fn mixed_blanks(&self) -> u128 {
@@ -222,6 +232,16 @@ impl Trie {
         let earlier = (node.ascii[usize::from(is_high)] & ((1 << (byte % 64)) - 1)).count_ones()
             + u32::from(is_high) * u32::from(node.low_children);
         &self.nodes[(node.first_child + earlier) as usize]
+    }
+
+    /// The children on `bytes`, which must be among the node's ASCII bytes.
+    #[inline]
+    pub fn ascii_children<'t>(&'t self, node: &'t Node, mut bytes: u128) -> impl Iterator<Item = &'t Node> {
+        std::iter::from_fn(move || {
+            let byte = (bytes != 0).then(|| bytes.trailing_zeros() as u8)?;
+            bytes &= bytes - 1;
+            Some(self.ascii_child(node, byte))
+        })
     }
 
     #[inline]

@@ -61,7 +61,7 @@ impl<S: Sink> Walk<'_, '_, S> {
         let mut next = *state;
         let is_taken = self.machine.advance(&mut next, child.byte).is_some();
         if !self.sink.defers(self.machine, self.trie, child) && is_taken {
-            self.visit(child, &next, false);
+            child.with_stack(|| self.visit(child, &next, false));
         }
         self.machine.memory.truncate(mark);
     }
@@ -112,10 +112,8 @@ impl<S: Sink> Walk<'_, '_, S> {
 
     #[inline]
     fn visit_children(&mut self, node: &Node, state: &State, candidates: ByteSet) {
-        let mut bytes = candidates.ascii & node.ascii();
-        while bytes != 0 {
-            self.enter(self.trie.ascii_child(node, bytes.trailing_zeros() as u8), state);
-            bytes &= bytes - 1;
+        for child in self.trie.ascii_children(node, candidates.ascii & node.ascii()) {
+            self.enter(child, state);
         }
         if candidates.beyond_ascii {
             self.trie.other_children(node).iter().for_each(|child| self.enter(child, state));

@@ -12,7 +12,7 @@ mod tag;
 mod writable;
 
 use self::builder::{ACCEPT, Builder};
-pub use self::lanes::{Lane, Place, Prices, Runner, Value};
+pub use self::lanes::{Lane, Place, Prices, Runner};
 pub use self::outline::{Edge, Exit, NodeId, Outline};
 use self::tag::StructuralTag;
 pub use self::writable::Writable;

@@ -120,6 +120,15 @@ impl Outline {
         self.exits.binary_search_by_key(&node, |exit| exit.0).ok().map(|index| &self.exits[index].1)
     }
 
+    /// The nodes from which a character can lead to one that goes on taking nearly any text.
+    pub fn before_free_text(&self) -> impl Iterator<Item = NodeId> {
+        let loops =
+            |&node: &NodeId| self.edges(node).last().is_some_and(|edge| (edge.high, edge.target) == (char::MAX, node));
+        let nodes = 0..self.size as NodeId;
+        let is_free: Vec<bool> = nodes.clone().map(|node| self.closure(node).iter().any(loops)).collect();
+        nodes.filter(move |&node| self.edges(node).iter().any(|edge| is_free[edge.target as usize]))
+    }
+
     /// The exit of every node that has one.
     pub fn exits(&self) -> impl Iterator<Item = &Exit> {
         self.exits.iter().map(|(_, exit)| exit)

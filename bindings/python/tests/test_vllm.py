@@ -90,11 +90,12 @@ def test_a_refusal_is_a_validation_error(manager, constraint, cause):
 def test_drafts_across_a_stop_token(manager):
     eos, stop, [yes] = manager.tokenizer.eos_token_id, 5, encode(manager, "yes")
     request = start(manager, [stop], choice=["yes"])
-    assert manager.validate_tokens(request, [yes, stop, yes, -1]) == [yes, stop]
+    grammar = request.structured_output_request.grammar
+    assert grammar.validate_tokens([yes, stop, yes, -1]) == [yes, stop]
     assert bits(manager.grammar_bitmask({"id": request}, ["id"], {"id": [yes, stop, -1]})[1]) == {eos, stop}
     assert not manager.accept_tokens(request, [yes, yes])
     assert manager.accept_tokens(request, [yes, stop, yes])
-    assert manager.validate_tokens(request, [yes]) == []
+    assert grammar.validate_tokens([yes]) == []
 
 
 def load_plugins(switch, before=""):

@@ -46,7 +46,7 @@ pub fn copy_within(mask: &mut [u32], words: &[u32], filter: Option<&[u32]>, over
 }
 
 pub enum TokenSet {
-    /// The index and bits of each occupied word.
+    /// The index and bits of each occupied word. A word may be listed in several parts.
     Sparse(Box<[(u32, u32)]>),
     Dense(Box<[u32]>),
 }
@@ -54,6 +54,10 @@ pub enum TokenSet {
 impl TokenSet {
     pub fn new(mask: &[u32]) -> TokenSet {
         TokenSet::sparse(mask).unwrap_or_else(|| TokenSet::Dense(mask.into()))
+    }
+
+    pub fn of_few(tokens: &[TokenId]) -> TokenSet {
+        TokenSet::Sparse(tokens.iter().map(|token| (token / 32, 1 << (token % 32))).collect())
     }
 
     /// The set as a list, if it is small enough.

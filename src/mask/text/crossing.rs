@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use crate::grammar::WORDS;
 use crate::machine::{Machine, Phase, State};
 use crate::string::Decoder;
-use crate::text::{Exit, Lane, NodeId, Place, Runner, Script, Value};
+use crate::text::{Exit, Lane, NodeId, Place, Runner, Script};
 use crate::vocab::{TokenId, Vocabulary};
 
 /// An object, an array, a string, a number and a word each end in their own way.
@@ -60,18 +60,23 @@ impl Crossings {
         Self(nodes.into_iter().map(|node| (node, Default::default())).collect())
     }
 
-    /// The tokens that may leave `value`, which is a lane of `place`.
-    pub fn of(&self, value: &Value, splits: &Splits, runner: &mut Runner, place: Place) -> &Heads {
-        let ending = match value.first_byte {
+    /// The nodes that follow a value.
+    pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.0.iter().map(|entry| entry.0)
+    }
+
+    /// The tokens that may leave a value that begins with `first_byte` and is followed by `next`.
+    pub fn of(&self, first_byte: u8, next: NodeId, splits: &Splits, runner: &mut Runner, place: Place) -> &Heads {
+        let ending = match first_byte {
             b'{' => 0,
             b'[' => 1,
             b'"' => 2,
             b'-' | b'0'..=b'9' => 3,
             _ => 4,
         };
-        let found = &self.0[self.0.partition_point(|entry| entry.0 < value.next)].1;
+        let found = &self.0[self.0.partition_point(|entry| entry.0 < next)].1;
         found[ending].get_or_init(|| {
-            let lanes = runner.script.outline.closure(value.next).iter().map(|&node| Lane::Node(node));
+            let lanes = runner.script.outline.closure(next).iter().map(|&node| Lane::Node(node));
             let after = runner.with_lanes(Place { decoder: Decoder::default(), ..place }, lanes);
             let (mark, firsts, vocabulary) = (runner.mark(), runner.next_bytes(after), runner.vocabulary);
             let head = |&(token, offset): &(TokenId, u32)| {

@@ -1,16 +1,18 @@
 //! Masks for constraints on text. The mask of a place is the union of its lanes' masks.
 //!
-//! A lane at a node of the outline has a mask of its own, which is found by a `walk`, mostly in `bulk`, and then
-//! remembered. A lane inside JSON has the usual mask, and the tokens `crossing` the end of its value.
+//! A lane at a node of the outline has a mask of its own, which lists a `few` tokens or is found by a `walk`, mostly in
+//! `bulk`, and is then remembered. A lane inside JSON has the usual mask, and the tokens `crossing` the end of its value.
 
 mod bulk;
 mod crossing;
+mod few;
 mod prices;
 mod walk;
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::time::{Duration, Instant};
 
 use self::crossing::{Crossings, Splits};
 use super::Tables;
@@ -18,8 +20,12 @@ use super::strings::reading::Readings;
 use super::strings::tables::Tables as CharTables;
 use super::strings::token_set::{self, TokenSet};
 use crate::grammar::Cost;
+use crate::machine::Memory;
 use crate::text::{Exit, Lane, NodeId, Place, Prices, Runner, Script};
 use crate::vocab::{TokenId, Vocabulary};
+
+/// How long compiling may go on finding masks ahead of time. Those that are left are found when they are met.
+const TIME_TO_PREPARE: Duration = Duration::from_millis(12);
 
 /// What is known of a vocabulary's tokens as plain text.
 pub struct TextTables {
@@ -72,6 +78,25 @@ impl ScriptMasks {
         }
     }
 
+    /// Finds the slow masks that most outputs of a structural tag meet: those of its free text, and the ends of its
+    /// objects. A server compiles beside its batch, but the batch waits for a step.
+    pub fn prepare(&self, script: &Script, tables: &Tables) {
+        let (memory, lanes, outline) = (&mut Memory::default(), &mut Vec::new(), &script.outline);
+        let mut runner = Runner { script, vocabulary: &tables.vocabulary, pricing: None, memory, lanes };
+        let (start, mark) = (runner.start(), runner.mark());
+        let deadline = Instant::now() + TIME_TO_PREPARE;
+        let has_time = |_: &NodeId| Instant::now() < deadline;
+        for node in outline.before_free_text().take_while(has_time) {
+            let place = runner.with_lanes(start, [Lane::Node(node)]);
+            self.known(tables, &mut runner, (node, place));
+            runner.truncate(mark);
+        }
+        for next in self.crossings.nodes().take_while(has_time) {
+            self.crossings.of(b'{', next, &tables.text().splits, &mut runner, start);
+            runner.truncate(mark);
+        }
+    }
+
     /// The costs in tokens, computed for the first matcher that has a budget.
     pub fn prices(&self, script: &Script, tables: &Tables) -> &Prices {
         self.prices.get_or_init(|| prices::of(script, tables))
@@ -102,7 +127,7 @@ impl ScriptMasks {
                     tables.fill(&mut runner.machine(value.schema), &value.state, allowance, target);
                     token_set::copy(mask, &scratch, false);
                     let mut doubtful = Vec::new();
-                    let heads = self.crossings.of(&value, &text.splits, runner, place);
+                    let heads = self.crossings.of(value.first_byte, value.next, &text.splits, runner, place);
                     heads.finishing(runner.machine(value.schema), &value.state, |tokens| match allowance {
                         None => tokens.iter().for_each(|&token| token_set::insert(mask, token)),
                         Some(_) => doubtful.extend(tokens),
@@ -115,7 +140,7 @@ impl ScriptMasks {
                 Lane::Node(node) => match script.outline.exit(node) {
                     Some(Exit::Accept) => {}
                     Some(&Exit::Token { id, .. }) => add_allowed([id], runner, alone, allowance, mask),
-                    _ => self.add_node(text, runner, (node, alone), allowance, mask),
+                    _ => self.add_node(tables, runner, (node, alone), allowance, mask),
                 },
             }
             is_blank = false;
@@ -127,14 +152,19 @@ impl ScriptMasks {
     /// Adds the tokens of the one lane of `place`, which is at `node`.
     fn add_node(
         &self,
-        text: &TextTables,
+        tables: &Tables,
         runner: &mut Runner,
         (node, place): (NodeId, Place),
         allowance: Option<Cost>,
         mask: &mut [u32],
     ) {
-        let known = self.known(text, runner, (node, place));
-        let mut walk = |allowance| walk::tokens(&text.chars, runner, (node, place), None, allowance);
+        // Listing a few tokens again is quicker than learning which allowances remove none of them.
+        if let Some(tokens) = allowance.and_then(|_| few::tokens(&tables.tokens.trie, runner, (node, place), allowance))
+        {
+            return tokens.into_iter().for_each(|token| token_set::insert(mask, token));
+        }
+        let known = self.known(tables, runner, (node, place));
+        let mut walk = |allowance| walk::tokens(&tables.text().chars, runner, (node, place), None, allowance);
         match known.filter(|known| allowance.is_none_or(|allowance| known.fits(allowance, &mut walk))) {
             Some(known) => known.tokens.write(None, mask, false),
             None => token_set::copy(mask, &walk(allowance), false),
@@ -143,21 +173,28 @@ impl ScriptMasks {
 
     /// The remembered mask of the lane at `node`, unless there is no room for it.
     #[inline]
-    fn known(&self, text: &TextTables, runner: &mut Runner, (node, place): (NodeId, Place)) -> Option<&NodeMask> {
+    fn known(&self, tables: &Tables, runner: &mut Runner, (node, place): (NodeId, Place)) -> Option<&NodeMask> {
         let slot = &self.nodes[node as usize];
         if slot.get().is_none() && self.bytes.load(Relaxed) < self.max_bytes {
-            // Free text keeps falling back to one node, and most tokens fare as they do from there.
-            let like = bulk::fallback(&runner.script.outline, node).and_then(|(other, firsts)| {
-                let place = runner.with_lanes(place, [Lane::Node(other)]);
-                Some((&self.known(text, runner, (other, place))?.tokens, firsts))
-            });
-            let tokens = TokenSet::new(&walk::tokens(&text.chars, runner, (node, place), like, None));
+            let tokens = self.find(tables, runner, (node, place));
             let bytes = size_of::<NodeMask>() + tokens.heap_bytes();
             if slot.set(Box::new(NodeMask { tokens, ample: u32::MAX.into(), tight: 0.into() })).is_ok() {
                 self.bytes.fetch_add(bytes, Relaxed);
             }
         }
         slot.get().map(Box::as_ref)
+    }
+
+    fn find(&self, tables: &Tables, runner: &mut Runner, (node, place): (NodeId, Place)) -> TokenSet {
+        if let Some(tokens) = few::tokens(&tables.tokens.trie, runner, (node, place), None) {
+            return TokenSet::of_few(&tokens);
+        }
+        // Free text keeps falling back to one node, and most tokens fare as they do from there.
+        let like = bulk::fallback(&runner.script.outline, node).and_then(|(other, firsts)| {
+            let place = runner.with_lanes(place, [Lane::Node(other)]);
+            Some((&self.known(tables, runner, (other, place))?.tokens, firsts))
+        });
+        TokenSet::new(&walk::tokens(&tables.text().chars, runner, (node, place), like, None))
     }
 }
 

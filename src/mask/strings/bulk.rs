@@ -101,7 +101,10 @@ impl<'a> Search<'a> {
             bulk = wide.filter(|wide| self.tables.by_rest.weight(wide.exits) < exits).unwrap_or(bulk);
         }
         if !self.view.automaton.is_deterministic() {
-            Some(Bulk { length: bulk.allowed, exhaustive: false, exits: !bulk.class, seconds: Atoms::MAX, ..bulk })
+            // Another target may allow what this one refuses, even a token of one character.
+            let proven =
+                Bulk { length: bulk.allowed, exhaustive: false, exits: !bulk.class, seconds: Atoms::MAX, ..bulk };
+            (proven.allowed > 0).then_some(proven)
         } else if bulk.class.count_ones() >= USEFUL_ATOMS || bulk.class & FOREIGN != 0 {
             Some(bulk)
         } else {

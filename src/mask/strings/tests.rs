@@ -154,7 +154,9 @@ fn masks_equal_the_reference_on_an_awkward_vocabulary() {
     let mut rng = Rng::with_seed(5);
     let vocabulary = awkward_vocabulary(&mut rng);
     let caches = [0, 20_000, 1 << 24].map(|bytes| (bytes, StringMasks::new(&vocabulary, bytes)));
-    let sources: Vec<String> = (0..120).map(|_| format!("^(?:{})+$", random_pattern(&mut rng, 3))).collect();
+    // The second branch keeps an automaton from being determinised.
+    let others = ["", "", "", "", "", "|a.{14}$"].into_iter().cycle().take(132);
+    let sources: Vec<String> = others.map(|other| format!("^(?:{})+${other}", random_pattern(&mut rng, 3))).collect();
     let random = sources.iter().map(|source| (&**source, automaton(source).map(Arc::new)));
     for (name, automaton) in random.chain(named_automata().collect::<Vec<_>>()) {
         for round in 0..6 {
@@ -181,6 +183,19 @@ fn masks_equal_the_reference_on_a_real_vocabulary() {
         }
     }
     assert_eq!(["", "name", "first_name"].map(|text| masks.count_tokens(text)), [0, 1, 2]);
+}
+
+#[test]
+fn a_budget_keeps_a_token_whose_second_reading_fits() {
+    let vocabulary = awkward_vocabulary(&mut Rng::with_seed(8));
+    let masks = StringMasks::new(&vocabulary, 1 << 20);
+    for source in ["^(.*e.{14}|!)$", "^(!|.*e.{14})$"] {
+        let automaton = automaton(source).filter(|automaton| !automaton.is_deterministic()).unwrap();
+        let rule = StringRule::new(Some(Arc::new(automaton)), 0, u32::MAX, &mut Work(usize::MAX)).unwrap().unwrap();
+        let mut mask = vec![0; vocabulary.mask_words()];
+        masks.fill_within(&rule, Position::START, 0, &mut mask, true);
+        assert!(vocabulary.tokens().any(|(token, bytes)| bytes == b"!" && token_set::contains(&mask, token)));
+    }
 }
 
 #[test]

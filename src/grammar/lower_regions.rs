@@ -44,7 +44,10 @@ impl<'a> Lowering<'a> {
             conjoin(&mut names, witness.name);
             conjoin(&mut first.value, witness.value);
             // Declared keys are left out of every region anyway.
-            let is_implied = |test: &&Test| matches!(&test.language, Language::Literals(list) if list.iter().all(|name| keys.find(name.as_bytes()).is_some()));
+            let is_implied = |test: &&Test| match &test.language {
+                Language::Literals(list) => list.iter().all(|name| keys.find(name.as_bytes()).is_some()),
+                _ => false,
+            };
             first.names.tests.extend(witness.tests.iter().filter(|test| !is_implied(test)).cloned());
         }
         let wanted =

@@ -99,7 +99,10 @@ impl Lowering<'_> {
             let mut edges = arrays.flat_map(|rule| &rule.states).flat_map(|state| &state.edges);
             if edges.any(|edge| !edge.reserve.is_possible() && costs.nodes[edge.item as usize].is_possible()) {
                 self.reader.current = place;
-                self.reader.narrow("`uniqueItems` may need more different values than are known to exist, and such arrays are left out");
+                self.reader.narrow(
+                    "`uniqueItems` may need more different values than are known to exist, \
+                     and such arrays are left out",
+                );
             }
         }
     }

@@ -67,7 +67,10 @@ impl Machine<'_> {
     }
 
     pub(super) fn close_object(&mut self, state: &mut State) -> Option<()> {
-        self.end_value(state, |machine, thread| matches!(thread.role, Role::Object { progress, .. } if progress.may_close(&machine.memory.records)))
+        self.end_value(state, |machine, thread| match thread.role {
+            Role::Object { progress, .. } => progress.may_close(&machine.memory.records),
+            _ => false,
+        })
     }
 
     pub(super) fn next_member(&mut self, state: &mut State) -> Option<()> {

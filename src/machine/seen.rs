@@ -67,7 +67,10 @@ impl Seen {
     /// The entries from before byte `at` that begin with `prefix`.
     pub fn with_prefix<'a>(&'a self, shelf: Shelf, prefix: &'a [u8], at: u32) -> impl Iterator<Item = &'a [u8]> {
         self.consulted.set(true);
-        let matches = move |entry: &u32| matches!(self.key(*entry), (code, text) if code == shelf.code() && text.starts_with(prefix));
+        let matches = move |entry: &u32| {
+            let (code, text) = self.key(*entry);
+            code == shelf.code() && text.starts_with(prefix)
+        };
         let indexed = self.index[self.position((shelf.code(), prefix))..].iter().copied().take_while(matches);
         let recent = (self.index.len() as u32..self.len()).filter(matches);
         indexed.chain(recent).filter(move |&entry| self.entries[entry as usize].at < at).map(|entry| self.key(entry).1)

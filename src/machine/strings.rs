@@ -98,7 +98,10 @@ impl<'a> Machine<'a> {
         let (run, rest) = bytes.split_at(
             bytes.iter().take_while(|byte| matches!(byte, b' '..=0x7F) && !matches!(byte, b'"' | b'\\')).count(),
         );
-        let has_pattern = |thread: &Thread| matches!(thread.role, Role::String { rule, .. } if self.program.strings[rule as usize].automaton().is_some());
+        let has_pattern = |thread: &Thread| match thread.role {
+            Role::String { rule, .. } => self.program.strings[rule as usize].automaton().is_some(),
+            _ => false,
+        };
         if run.len() < 2 || self.threads(state).iter().any(has_pattern) {
             return Some(bytes);
         }

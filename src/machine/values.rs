@@ -165,5 +165,6 @@ impl Machine<'_> {
 
 #[inline]
 pub(super) fn number_is_complete(program: &Program, memory: &Memory, state: &State, thread: &Thread) -> bool {
-    matches!(thread.role, Role::Number { rule, state: number } if program.numbers[rule as usize].is_complete(number, memory.lexeme(state)))
+    let Role::Number { rule, state: number } = thread.role else { return false };
+    program.numbers[rule as usize].is_complete(number, memory.lexeme(state))
 }

@@ -60,11 +60,17 @@ impl Digits {
                     (rule, None) => rule.free_digits(number, text) >= self.longest,
                     (rule, Some(_)) => rule.ends_after_any_digits(number, text, self.longest),
                 };
-                let is_open = threads.any(|thread| matches!(thread.role, Role::Number { rule, state } if fits(thread.after) && takes_any(rule, state)));
+                let is_open = threads.any(|thread| match thread.role {
+                    Role::Number { rule, state } => fits(thread.after) && takes_any(rule, state),
+                    _ => false,
+                });
                 is_open.then_some(&self.any)
             }
             Phase::BeforeValue => {
-                let takes_any = |rule: &Rule| matches!(*rule, Rule::Number(rule) if program.numbers[rule as usize].has_every_integer_up_to(self.longest));
+                let takes_any = |rule: &Rule| match *rule {
+                    Rule::Number(rule) => program.numbers[rule as usize].has_every_integer_up_to(self.longest),
+                    _ => false,
+                };
                 let is_open = threads.any(|thread| {
                     program.nodes[thread.child as usize].rules.iter().any(takes_any) && fits(machine.cost_after(thread))
                 });

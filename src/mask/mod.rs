@@ -86,7 +86,8 @@ impl Tables {
         (b' '..=b'~').filter(|&byte| !self.tokens.trie.contains(&[byte])).map(char::from).collect()
     }
 
-    /// Writes the tokens that can follow `state` and leave a way to finish for at most `allowance`. EOS is not among them.
+    /// Writes the tokens that can follow `state` and leave a way to finish for at most `allowance`.
+    /// EOS is not among them.
     #[inline]
     pub fn fill(&self, machine: &mut Machine<'_>, state: &State, allowance: Option<Cost>, mask: &mut [u32]) {
         let mark = machine.memory.mark();

@@ -79,7 +79,7 @@ impl<'a> Search<'a> {
         Self { tables, script, budget, arrivals: HashMap::default(), edges_seen: 0 }
     }
 
-    /// The atoms that may come first in a lane at `node`, other than those `settled`, and bulks for different ones of them.
+    /// The atoms that may come first in a lane at `node`, other than those `settled`, and bulks for some of them.
     pub fn from(mut self, node: NodeId, settled: Atoms) -> (Atoms, Vec<Bulk>) {
         let (lane, edges) = (self.summarise(&[node]), self.script.outline.edges(node));
         let (mut bulks, mut taken) = (Vec::new(), settled);

@@ -109,7 +109,8 @@ impl ScriptMasks {
         size_of_val(&*self.nodes) + self.bytes.load(Relaxed) + self.crossings.memory_bytes() + prices
     }
 
-    /// Writes the tokens that can follow `place` and leave a way to finish for at most `allowance`. EOS is not among them.
+    /// Writes the tokens that can follow `place` and leave a way to finish for at most `allowance`.
+    /// EOS is not among them.
     pub fn fill(&self, tables: &Tables, runner: &mut Runner, place: Place, allowance: Option<Cost>, mask: &mut [u32]) {
         let (text, script, mark) = (tables.text(), runner.script, runner.mark());
         let (mut is_blank, mut scratch) = (true, Vec::new());

@@ -1,0 +1,64 @@
+"""Times loading a stored grammar beside compiling and warming it, on the schemas that have a `pattern`.
+
+Warming computes the masks that the file holds. Each schema gets new compilers, and each time is its least over three
+rounds.
+"""
+
+from time import perf_counter_ns
+from typing import Any
+
+import numpy as np
+from engines import Logitgate
+from harness import arguments, load_tokenizer, read_cases
+from replay import feed
+
+import logitgate
+
+ROUNDS = 3
+
+
+def measure(engine: Logitgate, schema: str, texts: list[list[int]]) -> dict[str, list[int]]:
+    def steps(grammar: Any) -> list[int]:
+        times: list[int] = []
+        for tokens in texts:
+            feed(engine.start(grammar), memoryview(engine.bitmask[0]), tokens, times)
+        return times
+
+    compilers = [logitgate.Compiler(engine.compiler.vocabulary) for _ in range(3)]
+    started = perf_counter_ns()
+    stored = compilers[0].compile_json_schema(schema).to_bytes()
+    warmed = perf_counter_ns()
+    loaded = compilers[1].load(stored)
+    return {
+        "load": [perf_counter_ns() - warmed],
+        "compile and warm": [warmed - started],
+        "loaded step": steps(loaded),
+        "warm step": steps(loaded),
+        "compiled step": steps(compilers[2].compile_json_schema(schema)),
+    }
+
+
+def main() -> None:
+    args = arguments(__doc__).parse_args()
+    tokenizer, setup = load_tokenizer(args)
+    engine = Logitgate(setup)
+    figures: dict[str, list[float]] = {}
+    for case in read_cases(args):
+        valid = [test["text"] for test in case["tests"] if test["valid"]]
+        if not valid or '"pattern":' not in case["schema"]:
+            continue
+        texts = [tokenizer.encode(text, add_special_tokens=False).ids + [setup.eos] for text in valid]
+        try:
+            rounds = [measure(engine, case["schema"], texts) for _ in range(ROUNDS)]
+        except logitgate.SchemaError:
+            continue
+        for name in rounds[0]:
+            figures.setdefault(name, []).extend(np.min([one[name] for one in rounds], axis=0) / 1000)
+    print(f"{'us':18}" + "".join(f"{column:>12}" for column in ["count", "mean", "p50", "p99.9", "max"]))
+    for name, micros in figures.items():
+        cells = [np.mean(micros), *np.percentile(micros, [50, 99.9, 100])]
+        print(f"{name:18}{len(micros):>12,}" + "".join(f"{cell:>12,.1f}" for cell in cells))
+
+
+if __name__ == "__main__":
+    main()

@@ -14,7 +14,7 @@ import numpy as np
 import logitgate
 
 vocabulary = logitgate.Vocabulary.from_tokens([bytes([byte]) for byte in range(256)], eos_token_ids=[256])
-matcher = logitgate.Compiler(vocabulary).compile_json_schema({"const": [1]}, whitespace="compact").matcher()
+matcher = logitgate.Compiler(vocabulary).compile_json_schema({"const": [True]}, whitespace="compact").matcher()
 bitmask, output = logitgate.allocate_bitmask(1, vocabulary.size), b""
 while not matcher.is_terminated():
     logits = np.zeros(vocabulary.size, np.float32)
@@ -22,7 +22,7 @@ while not matcher.is_terminated():
     logitgate.apply_bitmask(logits, bitmask)
     matcher.accept_token(logits.argmax())
     output += vocabulary.token_bytes(logits.argmax())
-assert output == b"[1]", output
+assert output == b"[true]", output
 PYTHON
 
 echo "== the wheel, built from the source distribution"

@@ -24,7 +24,7 @@ fn apply<T: Logit>(criterion: &mut Criterion, name: &str, value: T) {
 }
 
 fn each_type(criterion: &mut Criterion) {
-    apply(criterion, "f32", 1.0);
+    apply(criterion, "f32", 1.0_f32);
     apply(criterion, "f16", f16::ONE);
     apply(criterion, "bf16", bf16::ONE);
 }

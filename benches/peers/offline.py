@@ -1,9 +1,10 @@
 """Times loading a stored grammar beside compiling and warming it, on the schemas that have a `pattern`.
 
-Warming computes the masks that the file holds. Each schema gets new compilers, and each time is its least over three
-rounds.
+Warming computes the masks that the file holds. Storing, loading and plain compiling each have their own compiler. Each
+time is its least over three rounds, which start with new compilers.
 """
 
+import contextlib
 from time import perf_counter_ns
 from typing import Any
 
@@ -17,14 +18,15 @@ import logitgate
 ROUNDS = 3
 
 
-def measure(engine: Logitgate, schema: str, texts: list[list[int]]) -> dict[str, list[int]]:
+def measure(
+    engine: Logitgate, compilers: list[logitgate.Compiler], schema: str, texts: list[list[int]]
+) -> dict[str, list[int]]:
     def steps(grammar: Any) -> list[int]:
         times: list[int] = []
         for tokens in texts:
             feed(engine.start(grammar), memoryview(engine.bitmask[0]), tokens, times)
         return times
 
-    compilers = [logitgate.Compiler(engine.compiler.vocabulary) for _ in range(3)]
     started = perf_counter_ns()
     stored = compilers[0].compile_json_schema(schema).to_bytes()
     warmed = perf_counter_ns()
@@ -39,23 +41,28 @@ def measure(engine: Logitgate, schema: str, texts: list[list[int]]) -> dict[str,
 
 
 def main() -> None:
-    args = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--alone", action="store_true", help="give each schema new compilers, with cold tables")
+    args = parser.parse_args()
     tokenizer, setup = load_tokenizer(args)
-    engine = Logitgate(setup)
-    figures: dict[str, list[float]] = {}
+    engine, cases = Logitgate(setup), []
     for case in read_cases(args):
         valid = [test["text"] for test in case["tests"] if test["valid"]]
-        if not valid or '"pattern":' not in case["schema"]:
-            continue
-        texts = [tokenizer.encode(text, add_special_tokens=False).ids + [setup.eos] for text in valid]
-        try:
-            rounds = [measure(engine, case["schema"], texts) for _ in range(ROUNDS)]
-        except logitgate.SchemaError:
-            continue
-        for name in rounds[0]:
-            figures.setdefault(name, []).extend(np.min([one[name] for one in rounds], axis=0) / 1000)
+        if valid and '"pattern":' in case["schema"]:
+            texts = [tokenizer.encode(text, add_special_tokens=False).ids + [setup.eos] for text in valid]
+            cases.append((case["schema"], texts))
+
+    rounds: list[dict[str, list[int]]] = [{} for _ in range(ROUNDS)]
+    for figures in rounds:
+        for index, (schema, texts) in enumerate(cases):
+            if args.alone or index == 0:
+                compilers = [logitgate.Compiler(engine.compiler.vocabulary) for _ in range(3)]
+            with contextlib.suppress(logitgate.SchemaError):
+                for name, times in measure(engine, compilers, schema, texts).items():
+                    figures.setdefault(name, []).extend(times)
     print(f"{'us':18}" + "".join(f"{column:>12}" for column in ["count", "mean", "p50", "p99.9", "max"]))
-    for name, micros in figures.items():
+    for name in rounds[0]:
+        micros = np.min([figures[name] for figures in rounds], axis=0) / 1000
         cells = [np.mean(micros), *np.percentile(micros, [50, 99.9, 100])]
         print(f"{name:18}{len(micros):>12,}" + "".join(f"{cell:>12,.1f}" for cell in cells))
 

@@ -54,10 +54,14 @@ pub struct Tables {
 impl Tables {
     pub fn new(vocabulary: Vocabulary, cache_bytes: usize) -> Self {
         let small_share = cache_bytes / 16;
-        let strings = StringMasks::new(&vocabulary, cache_bytes - 2 * small_share);
         let words = vocabulary.mask_words();
-        let parts = [route::whole_tokens(&vocabulary), route::tokens_after_gap(&vocabulary)]
-            .map(|mut texts| (route::take_blanks(&mut texts, words), Quoted::all(&texts), Trie::new(texts)));
+        let (strings, parts) = side_by_side(
+            || StringMasks::new(&vocabulary, cache_bytes - 2 * small_share),
+            || {
+                [route::whole_tokens(&vocabulary), route::tokens_after_gap(&vocabulary)]
+                    .map(|mut texts| (route::take_blanks(&mut texts, words), Quoted::all(&texts), Trie::new(texts)))
+            },
+        );
         let own_tails = parts.iter().flat_map(|(_, quoted, _)| quoted).flat_map(Quoted::tails);
         let tails = Tails::new(strings.tails().iter().map(|tail| &**tail).chain(own_tails));
         let [tokens, after_gap] = parts.map(|(blanks, quoted, trie)| Route {
@@ -147,6 +151,15 @@ impl Tariff for Tables {
     fn rest_of_string(&self, rule: &StringRule, at: Position, pending: Decoder) -> Cost {
         Cost(self.strings.cost(rule, at, pending)).min(Cost::HUGE)
     }
+}
+
+/// Runs `first` on a thread of its own, if one can be started. Servers fork after loading, which rayon's pool would
+/// not survive.
+fn side_by_side<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
+    std::thread::scope(|scope| {
+        let (thread, second) = (std::thread::Builder::new().spawn_scoped(scope, &first), second());
+        (thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(&first), second)
+    })
 }
 
 #[inline]

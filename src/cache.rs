@@ -19,7 +19,7 @@ impl<K, V> Clone for HeapBytes<K, V> {
 
 impl<K, V> Weighter<K, V> for HeapBytes<K, V> {
     fn weight(&self, key: &K, value: &V) -> u64 {
-        (ITEM_BYTES + self.0(key, value)) as u64
+        (ITEM_BYTES + size_of::<(K, V)>() + self.0(key, value)) as u64
     }
 }
 

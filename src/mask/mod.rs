@@ -158,7 +158,10 @@ impl Tariff for Tables {
 fn side_by_side<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|scope| {
         let (thread, second) = (std::thread::Builder::new().spawn_scoped(scope, &first), second());
-        (thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(&first), second)
+        match thread {
+            Ok(thread) => (thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second),
+            Err(_) => (first(), second),
+        }
     })
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::strings::atoms;
 use crate::machine::ByteSet;
 use crate::machine::gap::Gap;
 
@@ -236,12 +237,8 @@ impl Trie {
 
     /// The children on `bytes`, which must be among the node's ASCII bytes.
     #[inline]
-    pub fn ascii_children<'t>(&'t self, node: &'t Node, mut bytes: u128) -> impl Iterator<Item = &'t Node> {
-        std::iter::from_fn(move || {
-            let byte = (bytes != 0).then(|| bytes.trailing_zeros() as u8)?;
-            bytes &= bytes - 1;
-            Some(self.ascii_child(node, byte))
-        })
+    pub fn ascii_children<'t>(&'t self, node: &'t Node, bytes: u128) -> impl Iterator<Item = &'t Node> {
+        atoms::each(bytes).map(move |byte| self.ascii_child(node, byte as u8))
     }
 
     #[inline]

@@ -74,6 +74,7 @@ pub fn of_range(range: RangeInclusive<char>) -> Atoms {
 }
 
 /// The members of a set, in order.
+#[inline]
 pub fn each(mut atoms: Atoms) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let atom = (atoms != 0).then(|| atoms.trailing_zeros() as usize)?;
